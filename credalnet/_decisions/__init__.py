@@ -1,0 +1,1 @@
+"""Decision criteria and most probable configurations."""

@@ -1,0 +1,1 @@
+"""Registers the solvers of this package."""

@@ -1,0 +1,1 @@
+"""Skeptical inference under Hamming loss."""

@@ -1,0 +1,1 @@
+"""Queries, the solver registry and the generic solvers."""

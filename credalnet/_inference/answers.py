@@ -1,0 +1,105 @@
+"""What solvers return."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from credalnet._network import CredalNetwork, Member
+from credalnet._types import Bools, Ints
+
+from .query import Query
+
+TOLERANCE = 1e-9
+"""Dominance needs a log ratio, or a lower expectation, above this. A tie does not dominate."""
+
+EXACT_GAP = 1e-7
+"""An infimum is exact when its bounds are this close: absolutely up to 1, relatively beyond."""
+
+
+@dataclass(frozen=True)
+class Infimum:
+    """An enclosure ``outer <= infimum <= inner``.
+
+    The task ``"expectation"`` returns a list with one for each gamble. The task ``"dominance"``
+    returns one for the natural logarithm of the ratio, which may be infinite.
+
+    Attributes
+    ----------
+    outer : float
+        A certified bound: no member goes below it.
+    inner : float
+        A value that a member attains, or approaches in the limit.
+    witness : callable, optional
+        Builds that member, when a user asks for it.
+    """
+
+    outer: float
+    inner: float
+    witness: Callable[[], Member] | None = None
+
+    @property
+    def exact(self) -> bool:
+        """Whether the two bounds have met."""
+        if self.outer == self.inner:
+            return True
+        return bool(self.inner - self.outer <= EXACT_GAP * max(1.0, min(abs(self.outer), 1e300)))
+
+
+@dataclass(frozen=True)
+class Optima:
+    """The answer to the task ``"map"``.
+
+    Attributes
+    ----------
+    configurations : ndarray of int, shape (n_rows, n_targets)
+    exact : ndarray of bool, shape (n_rows,)
+        Whether the row's configuration is proved best.
+    impossible : ndarray of bool, shape (n_rows,)
+        Whether the row's evidence has probability zero, which makes its configuration arbitrary.
+    """
+
+    configurations: Ints
+    exact: Bools
+    impossible: Bools
+
+
+class Maximality(ABC):
+    """The answer to the task ``"maximality"``, computed on demand.
+
+    A solver need only define `configurations`. It overrides `states` and `contains` where it has
+    a faster way.
+
+    Attributes
+    ----------
+    exact : ndarray of bool, shape (n_rows,)
+        A solver clears a row's entry when it keeps something that it could not prove maximal.
+    impossible : ndarray of bool, shape (n_rows,)
+        A solver sets a row's entry when its evidence has probability zero in every member.
+        Every configuration is then kept.
+    """
+
+    def __init__(self, network: CredalNetwork, query: Query) -> None:
+        self.network = network
+        self.query = query
+        self.exact = np.ones(len(query.rows), dtype=bool)
+        self.impossible = np.zeros(len(query.rows), dtype=bool)
+
+    @abstractmethod
+    def configurations(self, row: int) -> Iterator[tuple[int, ...]]:
+        """Yield a row's maximal configurations, lazily."""
+
+    def states(self) -> Bools:
+        """Which states appear in a maximal configuration: ``(n_rows, n_targets, most states)``."""
+        shape = self.network.dag.shape(self.query.targets)
+        found = np.zeros((len(self.query.rows), len(shape), max(shape)), dtype=bool)
+        for row, table in enumerate(found):
+            for configuration in self.configurations(row):
+                table[range(len(shape)), configuration] = True
+        return found
+
+    def contains(self, configurations: Ints) -> Bools:
+        """Whether each row's configuration, given as ``(n_rows, n_targets)``, is maximal."""
+        given = enumerate(configurations.tolist())
+        return np.array([tuple(c) in self.configurations(row) for row, c in given], dtype=bool)

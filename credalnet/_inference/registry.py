@@ -1,0 +1,132 @@
+"""The solver registry: which function answers which query."""
+
+import functools
+import importlib
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any, TypeVar
+
+from credalnet._errors import CredalWarning, SolverError
+from credalnet._text import listed
+
+from .query import Query
+
+TASKS = ("expectation", "dominance", "maximality", "map", "hamming")
+GUARANTEES = ("exact", "outer", "inner", "none")
+
+_BUILT_IN = {
+    "expectation": ("_inference.separate.solvers", "_inference.linked.solvers"),
+    "dominance": ("_inference.separate.solvers", "_inference.linked.solvers"),
+    "maximality": ("_decisions.solvers",),
+    "map": ("_decisions.solvers",),
+    "hamming": ("_hamming.solvers",),
+}
+
+F = TypeVar("F", bound=Callable[..., Any])
+Declines = Callable[[Any, Query], str | None]
+
+
+@dataclass(frozen=True)
+class Solver:
+    """A registered solver. See `register_solver` for the attributes."""
+
+    name: str
+    task: str
+    guarantee: str
+    priority: int
+    declines: Declines
+    run: Callable[[Any, Query], Any]
+
+
+_registered: dict[tuple[str, str], Solver] = {}
+
+
+def register_solver(
+    name: str, *, task: str, guarantee: str, declines: Declines, priority: int = 10
+) -> Callable[[F], F]:
+    """Register the decorated function ``(network, query) -> answer`` as a solver.
+
+    Parameters
+    ----------
+    name : str
+        What users pass as ``solver=``. Solvers of different tasks may share a name.
+    task : {"expectation", "dominance", "maximality", "map", "hamming"}
+    guarantee : {"exact", "outer", "inner", "none"}
+        What the answer is, given time. ``solver="auto"`` prefers exact to outer, and never
+        takes the other two.
+    declines : callable
+        ``(network, query)`` to None if the solver accepts, or else to the reason why not.
+    priority : int, default=10
+        Among equal guarantees the highest is tried first. The generic solvers have 0.
+    """
+    _check_choice("task", task, TASKS)
+    _check_choice("guarantee", guarantee, GUARANTEES)
+    if name == "auto":
+        raise ValueError("'auto' is reserved; give the solver another name.")
+
+    def register(run: F) -> F:
+        known = _registered.get((task, name))
+        # A notebook cell may be run twice, so a module may replace its own solver.
+        if known and known.run.__module__ != run.__module__:
+            raise ValueError(f"{known.run.__module__} already has a {task} solver named {name!r}.")
+        _registered[task, name] = Solver(name, task, guarantee, priority, declines, run)
+        return run
+
+    return register
+
+
+def solvers(task: str) -> list[Solver]:
+    """The solvers of a task, in the order in which ``solver="auto"`` tries them."""
+    _check_choice("task", task, TASKS)
+    _load_built_in(task)
+    _load_plugins()
+    found = (solver for solver in _registered.values() if solver.task == task)
+    return sorted(found, key=lambda s: (GUARANTEES.index(s.guarantee), -s.priority, s.name))
+
+
+def choose_solver(task: str, network: Any, query: Query, name: str = "auto") -> Solver:
+    """The best solver that accepts the query, or the named one.
+
+    Raises
+    ------
+    SolverError
+        With each candidate's reason for declining.
+    """
+    known = solvers(task)
+    if name == "auto":
+        candidates = [solver for solver in known if solver.guarantee in ("exact", "outer")]
+    else:
+        candidates = [solver for solver in known if solver.name == name]
+        if not candidates:
+            names = listed(["auto", *(solver.name for solver in known)], limit=50)
+            raise SolverError(f"There is no {task} solver {name!r}; choose from {names}.")
+    reasons = []
+    for solver in candidates:
+        reason = solver.declines(network, query)
+        if reason is None:
+            return solver
+        reasons.append(f"{solver.name!r} declines because {reason}")
+    raise SolverError(f"Cannot answer this {task} query: {'; '.join(reasons)}.")
+
+
+def _check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:
+    if given not in choices:
+        raise ValueError(f"{what} must be one of {listed(choices)}; got {given!r}.")
+
+
+@functools.cache
+def _load_built_in(task: str) -> None:
+    for module in _BUILT_IN[task]:
+        importlib.import_module(f"credalnet.{module}")
+
+
+@functools.cache
+def _load_plugins() -> None:
+    for entry in entry_points(group="credalnet.solvers"):
+        try:
+            entry.load()
+        except ImportError as error:
+            message = f"The solvers of {entry.value!r} could not be loaded: {error}"
+            warnings.warn(message, CredalWarning, stacklevel=2)

@@ -1,0 +1,1 @@
+"""Solvers for separately specified networks, under the strong extension."""

@@ -1,0 +1,1 @@
+"""Pictures of networks, credal sets and decisions."""

@@ -1,0 +1,17 @@
+"""The interface for writing, registering and listing solvers."""
+
+from credalnet._inference.answers import TOLERANCE, Infimum, Maximality, Optima
+from credalnet._inference.query import Query
+from credalnet._inference.registry import Solver, choose_solver, register_solver, solvers
+
+__all__ = [
+    "TOLERANCE",
+    "Infimum",
+    "Maximality",
+    "Optima",
+    "Query",
+    "Solver",
+    "choose_solver",
+    "register_solver",
+    "solvers",
+]

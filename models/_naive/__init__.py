@@ -1,0 +1,1 @@
+"""Fast paths for the naive and multilabel naive topologies."""

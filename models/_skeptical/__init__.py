@@ -1,0 +1,1 @@
+"""Marginal bounds and label chains, for Hamming loss."""
