@@ -1,0 +1,175 @@
+"""The linear constraints on the t parameters of the global IDM, for any DAG."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from credalnet._graph import DAG, as_dag
+from credalnet._text import listed
+from credalnet._types import Ints, Variable
+
+from .equations import Scope, Tie, tie_tables
+from .prior import Cut, checked_cut, prior_structure
+
+_MOST_SHOWN = 30
+
+
+def idm_constraints(dag: Any, *, cut: Iterable[Any] | None = None) -> "IDMConstraints":
+    """Derive the constraints on the global IDM's parameters t.
+
+    They say that the t of all families are marginals of one joint distribution, as counts are.
+    Where the graph has loops that takes further tables, one for each clique of a junction tree
+    that is not a family. The joint itself is never built.
+
+    Parameters
+    ----------
+    dag : DAG, networkx.DiGraph or pgmpy model
+        Every variable must have its states.
+    cut : list of (parent, child), optional
+        Edges whose ties are dropped. The child's own family stays tied to its parents, but the
+        child's children see a separate t of it, written with a prime, which sums to one. So
+        cutting any edge into a node has the same effect, and none if the node is a leaf.
+
+    Raises
+    ------
+    TooLargeError
+        If the constraints would not fit in memory. It names the clique.
+
+    Examples
+    --------
+    >>> idm_constraints(DAG([("X", "Y"), ("Y", "Z")], states={"X": 2, "Y": 2, "Z": 2}))
+    sum_{X} t(X) = 1
+    sum_{Y} t(X, Y) = t(X)  for all X
+    sum_{Z} t(Y, Z) = sum_{X} t(X, Y)  for all Y
+    """
+    dag = as_dag(dag)
+    return IDMConstraints(dag, checked_cut(dag, cut))
+
+
+class IDMConstraints:
+    """The polytope ``A_eq @ t == b_eq, t >= 0``. `idm_constraints` builds it.
+
+    Attributes
+    ----------
+    dag : DAG
+    A_eq : scipy.sparse.csr_array of shape (n_equations, n_parameters)
+        Its rows are linearly independent.
+    b_eq : ndarray of shape (n_equations,)
+    """
+
+    def __init__(self, dag: DAG, cut: Cut = ()) -> None:
+        if not len(dag):
+            raise ValueError("The graph has no variables.")
+        self.dag = dag
+        self._prior = prior_structure(dag, cut)
+        families = [self._prior.scopes[node] for node in dag.topological_order]
+        copies = [(v,) for v in range(len(dag), len(self._prior.nodes))]
+        tables, self._ties = tie_tables(self._prior, families + copies)
+        ends = list(itertools.accumulate(math.prod(self._shape(scope)) for scope in tables))
+        self._starts = dict(zip(tables, [0, *ends], strict=False))
+        rows, columns, signs, b = [], [], [], []
+        for tie in self._ties:
+            for scope, sign in ((tie.left, 1.0), (tie.right, -1.0)):
+                if scope is not None:
+                    rows.append(len(b) + self._marginal_index(scope, tie.shared))
+                    columns.append(self._columns(scope).ravel())
+                    signs.append(np.full(columns[-1].size, sign))
+            b += [float(tie.right is None)] * math.prod(self._shape(tie.shared))
+        entries = np.concatenate(signs), (np.concatenate(rows), np.concatenate(columns))
+        self.A_eq = sparse.csr_array(entries, shape=(len(b), ends[-1]))
+        self.b_eq = np.array(b)
+
+    @functools.cached_property
+    def variables(self) -> list[str]:
+        """The name of each column, such as ``"t(X=0, Y=1)"``."""
+        names = []
+        for scope in self._starts:
+            states = (self.dag.states[self._prior.nodes[v]] for v in scope)
+            cells = (
+                [f"{self._name(v)}={s}" for s in each]
+                for v, each in zip(scope, states, strict=True)
+            )
+            names += [f"t({', '.join(cell)})" for cell in itertools.product(*cells)]
+        return names
+
+    def columns(self, node: Variable) -> Ints:
+        """The columns of a node's ``t(pa, x)``, with the axes ``dag.family(node)``."""
+        self.dag.require(node)
+        return self._columns(self._prior.scopes[node])
+
+    def equations(self) -> list[str]:
+        """One equation for each row of `A_eq`, in terms of `variables`."""
+        lines = []
+        for i, constant in enumerate(self.b_eq):
+            span = slice(*self.A_eq.indptr[i : i + 2])
+            columns, signs = self.A_eq.indices[span], self.A_eq.data[span]
+            left, right = (
+                " + ".join(self.variables[j] for j in columns[signs == sign]) for sign in (1, -1)
+            )
+            lines.append(f"{left} = {'1' if constant else right}")
+        return lines
+
+    def contains(self, t: Mapping[Any, ArrayLike], *, tolerance: float = 1e-7) -> bool:
+        """Whether some prior has these tables ``t(pa, x)``, given for some or all nodes."""
+        from scipy.optimize import linprog
+
+        bounds = np.tile([0.0, 1.0], (self.A_eq.shape[1], 1))
+        for node, given in t.items():
+            columns, table = self.columns(node), np.asarray(given, dtype=float)
+            if table.shape != columns.shape or not np.isfinite(table).all():
+                raise ValueError(
+                    f"t of {node!r} must be finite with the shape {columns.shape}, for the axes "
+                    f"{listed(self.dag.family(node))}; got shape {table.shape}."
+                )
+            if table.min() < -tolerance:
+                return False
+            bounds[columns] = np.stack([(table - tolerance).clip(0), table + tolerance], axis=-1)
+        # HiGHS's presolve misjudges boxes as narrow as its own tolerance.
+        options = {"presolve": False, "primal_feasibility_tolerance": 1e-9}
+        zero = np.zeros(len(bounds))
+        return linprog(zero, A_eq=self.A_eq, b_eq=self.b_eq, bounds=bounds, options=options).success
+
+    def _shape(self, scope: Scope) -> tuple[int, ...]:
+        return tuple(self._prior.sizes[v] for v in scope)
+
+    def _columns(self, scope: Scope) -> Ints:
+        shape = self._shape(scope)
+        return self._starts[scope] + np.arange(math.prod(shape)).reshape(shape)
+
+    def _marginal_index(self, scope: Scope, shared: Scope) -> Ints:
+        """For each cell of a table, the cell of its marginal on `shared` that it adds to."""
+        grid = np.indices(self._shape(scope), sparse=True)
+        index = np.zeros(self._shape(scope), dtype=np.int64)
+        for v in shared:
+            index = index * self._prior.sizes[v] + grid[scope.index(v)]
+        return index.ravel()
+
+    def _name(self, v: int) -> str:
+        return f"{self._prior.nodes[v]}{chr(39) * (v >= len(self.dag))}"
+
+    def _tie_text(self, tie: Tie) -> str:
+        def names(variables: Iterable[int]) -> str:
+            return ", ".join(map(self._name, variables))
+
+        def marginal(scope: Scope) -> str:
+            summed = [v for v in scope if v not in tie.shared]
+            return (f"sum_{{{names(summed)}}} " if summed else "") + f"t({names(scope)})"
+
+        if tie.right is None:
+            return f"{marginal(tie.left)} = 1"
+        return f"{marginal(tie.left)} = {marginal(tie.right)}  for all {names(tie.shared)}"
+
+    def __str__(self) -> str:
+        return "\n".join(map(self._tie_text, self._ties))
+
+    def __repr__(self) -> str:
+        lines = [self._tie_text(tie) for tie in self._ties[:_MOST_SHOWN]]
+        if len(self._ties) > _MOST_SHOWN:
+            lines.append(f"... and {len(self._ties) - _MOST_SHOWN:,} more; print() shows all")
+        return "\n".join(lines)
