@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from credalnet._graph import DAG
 from credalnet._types import Floats, Variable
@@ -25,3 +26,28 @@ class Member:
     dag: DAG
     tables: Mapping[Variable, Floats]
     t: Mapping[Variable, Floats] | None = None
+
+    def to_pgmpy(self) -> Any:
+        """The same network as a pgmpy ``DiscreteBayesianNetwork``, with its state names."""
+        from pgmpy.factors.discrete import TabularCPD
+        from pgmpy.models import DiscreteBayesianNetwork
+
+        dag = self.dag
+        model = DiscreteBayesianNetwork()
+        model.add_nodes_from(dag.nodes)
+        model.add_edges_from(dag.edges)
+        for node in dag:
+            *sizes, size = dag.shape(dag.family(node))
+            cpd = TabularCPD(
+                node,
+                size,
+                self.tables[node].reshape(-1, size).T,
+                evidence=list(dag.parents(node)),
+                evidence_card=sizes,
+                state_names={v: list(dag.states[v]) for v in dag.family(node)},
+            )
+            model.add_cpds(cpd)
+        return model
+
+    def __repr__(self) -> str:
+        return f"<Member: a Bayesian network of {len(self.dag):,} variables>"

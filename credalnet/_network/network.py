@@ -6,28 +6,55 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from credalnet._graph import DAG, as_dag
-from credalnet._sets import CredalSet, Precise
-from credalnet._types import Variable
+from credalnet._sets import CredalSet
+from credalnet._text import listed
+from credalnet._types import Assignment, Variable
+
+from .tables import checked_rows
 
 N = TypeVar("N", bound="CredalNetwork")
 T = TypeVar("T")
 
 
 class CredalNetwork:
-    """An immutable DAG with a credal set for each variable and configuration of its parents."""
+    """An immutable DAG with a credal set for each variable and configuration of its parents.
+
+    Its members are the Bayesian networks that take each row from that row's set.
+
+    Parameters
+    ----------
+    dag : DAG, networkx.DiGraph or pgmpy model
+        Every variable needs its states.
+    tables : mapping
+        For a variable without parents, one row. For any other, a mapping from each state of its
+        parent, or each tuple of states in the order of ``dag.parents(variable)``, to a row. A
+        row is a `CredalSet`, or precise probabilities as a list or a mapping from state to
+        probability. One `CredalSet` in place of the mapping serves every row, and the rows
+        still vary independently.
+
+    Examples
+    --------
+    >>> from credalnet import DAG, Intervals
+    >>> dag = DAG([("Rain", "Wet")], states={"Rain": ["no", "yes"], "Wet": ["no", "yes"]})
+    >>> net = CredalNetwork(dag, {
+    ...     "Rain": Intervals([0.7, 0.1], [0.9, 0.3]),
+    ...     "Wet": {"no": [0.9, 0.1], "yes": Intervals({"yes": (0.8, 1), "no": (0, 0.2)})},
+    ... })
+    >>> net.row("Wet", {"Rain": "yes"})
+    Intervals([0, 0.8], [0.2, 1])
+    """
 
     dag: DAG
 
     def __init__(self, dag: Any, tables: Mapping[Any, Any]) -> None:
         self.dag = as_dag(dag)
-        self._rows = {}
-        for node in self.dag:
-            table = tables[node]
-            rows = [
-                table[key[0] if len(key) == 1 else key] if key else table
-                for key in self.dag.configurations(self.dag.parents(node))
-            ]
-            self._rows[node] = tuple(r if isinstance(r, CredalSet) else Precise(r) for r in rows)
+        if not isinstance(tables, Mapping):
+            raise TypeError(f"tables maps each variable to its rows; got {type(tables).__name__}.")
+        for node in tables:
+            self.dag.require(node)
+        if missing := [node for node in self.dag if node not in tables]:
+            raise ValueError(f"There is no table for {listed(missing)}.")
+        self._rows = {node: checked_rows(self.dag, node, tables[node]) for node in self.dag}
 
     @property
     def separately_specified(self) -> bool:
@@ -38,6 +65,21 @@ class CredalNetwork:
         """The node's credal sets, in the order of ``dag.configurations(dag.parents(node))``."""
         self.dag.require(node)
         return self._rows[node]
+
+    def row(self, node: Variable, given: Assignment | None = None) -> CredalSet:
+        """The node's credal set when each of its parents is in the state that `given` names."""
+        parents = self.dag.parents(node)
+        given = {} if given is None else given
+        if not hasattr(given, "keys") or set(given.keys()) != set(parents):
+            needs = f"maps each of {listed(parents)} to a state" if parents else "is empty"
+            raise ValueError(f"For a row of {node!r}, `given` {needs}; got {given!r}.")
+        position = 0
+        for parent, size in zip(parents, self.dag.shape(parents), strict=True):
+            position = position * size + self.dag.index(parent, given[parent])
+        return self.rows(node)[position]
+
+    def __repr__(self) -> str:
+        return f"<CredalNetwork of {len(self.dag):,} variables and {len(self.dag.edges):,} edges>"
 
 
 def per_network(build: Callable[[N], T]) -> Callable[[N], T]:

@@ -1,6 +1,16 @@
 """Credal sets: closed convex sets of distributions over one variable's states."""
 
 from .base import CredalSet
-from .intervals import IDM, Intervals, Precise
+from .intervals import IDM, Contaminated, Intervals, Precise, Vacuous
+from .polytopes import Halfspaces, Vertices
 
-__all__ = ["IDM", "CredalSet", "Intervals", "Precise"]
+__all__ = [
+    "IDM",
+    "Contaminated",
+    "CredalSet",
+    "Halfspaces",
+    "Intervals",
+    "Precise",
+    "Vacuous",
+    "Vertices",
+]

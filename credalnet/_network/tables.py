@@ -1,0 +1,69 @@
+"""Reads one variable's rows as a user writes them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from credalnet._graph import DAG
+from credalnet._sets import CredalSet, Intervals, Precise
+from credalnet._text import listed
+from credalnet._types import State, Variable
+
+
+def checked_rows(dag: DAG, node: Variable, table: Any) -> tuple[CredalSet, ...]:
+    """The node's credal sets, the last parent's state changing fastest."""
+    parents = dag.parents(node)
+    n_rows = math.prod(dag.shape(dag.family(node))[:-1])
+    if not parents and isinstance(table, Mapping) and list(table) == [()]:
+        table = table[()]
+    if not parents or isinstance(table, CredalSet):
+        return (_checked_row(dag, node, (), table),) * n_rows
+    if not isinstance(table, Mapping):
+        raise ValueError(
+            f"The table of {node!r} must map the states of {listed(parents)} to rows; "
+            f"got {type(table).__name__}."
+        )
+    rows = {}
+    for key, row in table.items():
+        given = _configuration(dag, node, key)
+        if given in rows:
+            raise ValueError(f"There are two rows for {_place(dag, node, given)}.")
+        rows[given] = _checked_row(dag, node, given, row)
+    try:
+        return tuple(rows[given] for given in dag.configurations(parents))
+    except KeyError as error:
+        raise ValueError(f"There is no row for {_place(dag, node, error.args[0])}.") from None
+
+
+def _configuration(dag: DAG, node: Variable, key: Any) -> tuple[State, ...]:
+    parents = dag.parents(node)
+    bare = not isinstance(key, tuple) or (len(parents) == 1 and key in dag.states[parents[0]])
+    given = (key,) if bare else key
+    problem = f"The table of {node!r} has the key {key!r}, but"
+    if len(given) != len(parents):
+        raise ValueError(f"{problem} a key is one state for each of {listed(parents)}.")
+    for parent, state in zip(parents, given, strict=True):
+        if state not in dag.states[parent]:
+            raise ValueError(
+                f"{problem} {parent!r} has no state {state!r}; its states are "
+                f"{listed(dag.states[parent])}. A key follows the order {listed(parents)}."
+            )
+    return given
+
+
+def _checked_row(dag: DAG, node: Variable, given: tuple[State, ...], row: Any) -> CredalSet:
+    states = dag.states[node]
+    try:
+        found = row if isinstance(row, CredalSet) else Precise(row)
+        if isinstance(found, Intervals):
+            found = found._in_order(states)
+        if found.n_states != len(states):
+            raise ValueError(f"It has {found.n_states} states; the states are {listed(states)}.")
+    except ValueError as error:
+        raise ValueError(f"Bad row for {_place(dag, node, given)}. {error}") from None
+    return found
+
+
+def _place(dag: DAG, node: Variable, given: tuple[State, ...]) -> str:
+    pairs = ", ".join(f"{p}={state!r}" for p, state in zip(dag.parents(node), given, strict=False))
+    return f"{node!r} given {pairs}" if pairs else repr(node)
