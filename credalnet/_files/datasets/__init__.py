@@ -1,1 +1,5 @@
-"""Reading data sets."""
+"""Data sets: ARFF, delimited text, Excel and Parquet."""
+
+from .read import read_dataset
+
+__all__ = ["read_dataset"]

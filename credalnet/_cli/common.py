@@ -1,0 +1,108 @@
+"""What several commands share: the options that describe a data file, and progress bars."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import pandas as pd
+from tqdm import tqdm
+
+from credalnet._files.datasets.labels import Labels
+from credalnet._files.datasets.read import open_table, read_table
+from credalnet._files.datasets.table import Options
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+def _delimiter(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    return "\t" if value in ("tab", r"\t") else value
+
+
+_FORMAT_OPTIONS = [
+    click.option("--encoding", metavar="NAME", help="Text encoding, such as cp1250."),
+    click.option("--delimiter", metavar="CHAR", callback=_delimiter, help="One character, or tab."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark."),
+    click.option("--header", type=int, metavar="LINE", help="The line that names the columns."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--keep-case", is_flag=True, help="Tell categories apart by letter case."),
+]
+_COLUMN_OPTIONS = [
+    click.option(
+        "--labels",
+        metavar="A,B,C",
+        help="The label columns: names, a count (6 for the first six, -6 for the last six) or an "
+        "XML file. An ARFF file may name its own.",
+    ),
+    click.option("--tags", metavar="SEP", help="What separates the tags in one label column."),
+    click.option("--id", metavar="COLUMN", help="A column that identifies rows; not a feature."),
+    click.option("--ignore", metavar="A,B,C", help="Other columns that are not features."),
+]
+
+
+def format_options(command: F) -> F:
+    """Add the options that are the fields of `Options`."""
+    return _with_options(command, _FORMAT_OPTIONS)
+
+
+def data_options(command: F) -> F:
+    """Add the options that `read_data` takes as keywords."""
+    return _with_options(command, _COLUMN_OPTIONS + _FORMAT_OPTIONS)
+
+
+def read_data(
+    path: Path,
+    *,
+    labels: str | None = None,
+    tags: str | None = None,
+    id: str | None = None,
+    ignore: str | None = None,
+    **described: Any,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Read a labelled data set as the `data_options` say."""
+    options = Options(**described)
+    with open_table(path, options) as table, progress(description="Reading") as bar:
+        chosen = _labels(labels, table.names)
+        ignored = _names(ignore, table.names)
+        X, Y = read_table(
+            table, options, chosen, id=id, tags=tags, ignore=ignored, progress=bar.update
+        )
+    if Y.columns.empty or X.columns.empty:
+        raise ValueError(f"{path} needs at least one column of labels and one of features.")
+    return X, Y
+
+
+def progress(
+    items: Iterable[Any] | None = None,
+    *,
+    description: str,
+    total: int | None = None,
+    unit: str = "rows",
+) -> tqdm:
+    """A bar on standard error, shown only at a terminal and after a second of work."""
+    return tqdm(items, description, total, leave=False, unit=f" {unit}", disable=None, delay=1)
+
+
+def _with_options(command: F, options: Sequence[Callable[[F], F]]) -> F:
+    for add in reversed(options):
+        command = add(command)
+    return command
+
+
+def _labels(text: str | None, columns: list[str]) -> Labels:
+    if text is None or text in columns or text.lower().endswith(".xml"):
+        return text
+    return int(text) if re.fullmatch("-?[0-9]+", text) else _names(text, columns)
+
+
+def _names(text: str | None, columns: list[str]) -> tuple[str, ...]:
+    """Names separated by commas. One that has a comma of its own goes in double quotes."""
+    if text in columns:
+        return (text,)
+    (names,) = csv.reader([" ".join((text or "").splitlines())], skipinitialspace=True)
+    return tuple(name.strip() for name in names if name.strip())

@@ -1,0 +1,155 @@
+"""From a file to a frame of features and a frame of labels."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+
+from credalnet._errors import FormatError
+from credalnet._files.source import FilePath, open_bytes, text_lines, uncompressed_name
+
+from .arff import ArffTable
+from .cautions import warn_of_useless_columns
+from .labels import Labels, binary_labels, is_binary, label_columns, tag_labels
+from .table import Block, Options, Table
+
+
+class DeclaredStates(dict[str, list[Any]]):
+    """The states of sparse columns. pandas deep-copies ``attrs`` whenever a column is taken,
+    which would make a pass over a wide frame quadratic, so copies share this one.
+    """
+
+    def __deepcopy__(self, memo: Any) -> "DeclaredStates":
+        return self
+
+
+def read_dataset(
+    path: FilePath,
+    labels: Labels = None,
+    *,
+    id: str | None = None,
+    tags: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: int | None = None,
+    sheet: str | None = None,
+    keep_case: bool = False,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Read features and labels from an ARFF, CSV, TSV, Excel or Parquet file.
+
+    Text files may be compressed with gzip, bzip2 or xz. The options after `tags` are detected
+    when they are not given, and an ambiguous file gets an error that says which one to set.
+
+    Parameters
+    ----------
+    path : path-like
+    labels : list of str, str, int or path-like, optional
+        The label columns: their names, one name, a count (6 for the first six, -6 for the last
+        six) or MULAN's XML file. By default, the XML file of the same name says which they are,
+        or else MEKA's ``-C`` option in an ARFF header. ``[]`` reads a file without labels.
+    id : str, optional
+        A column that identifies the rows. It becomes the index of both frames.
+    tags : str, optional
+        What separates the tags in a single label column. By default ``|``, ``;`` and ``,`` are
+        recognised. With ``""`` each value is one class.
+    encoding : str, optional
+    delimiter : str, optional
+    decimal : {".", ","}, optional
+    header : int, optional
+        The line that names the columns, counted from 1.
+    sheet : str, optional
+        The name of a workbook's sheet.
+    keep_case : bool, default=False
+        Keep categories apart that differ only in letter case, such as genotypes.
+
+    Returns
+    -------
+    X : DataFrame
+        The features, in the order of the file. Text is categorical. A sparse file gives sparse
+        columns, with their declared states in ``X.attrs["states"]``.
+    Y : DataFrame
+        The labels, in the order of the file, as 0 and 1 (nullable if some are missing). One
+        column of tags gives a label for each tag. One column of classes is kept as it is.
+
+    Raises
+    ------
+    FormatError
+        If the file is malformed or ambiguous.
+    TooLargeError
+        If it is past a limit on size.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "films.csv")
+    ...     _ = path.write_text("hours;genres\\n1,5;comedy|drama\\n2,25;drama\\n")
+    ...     X, Y = read_dataset(path, labels="genres")
+    >>> X.join(Y)
+       hours  comedy  drama
+    0   1.50       1      1
+    1   2.25       0      1
+    """
+    options = Options(encoding, delimiter, decimal, header, sheet, keep_case)
+    with open_table(path, options) as table:
+        return read_table(table, options, labels, id=id, tags=tags)
+
+
+@contextmanager
+def open_table(path: FilePath, options: Options) -> Iterator[Table[Any]]:
+    """Open a data file with the reader that its content calls for."""
+    with open_bytes(path) as stream:
+        head = stream.peek()[: 2**16]
+        is_arff = re.match(rb"(?i)(\xef\xbb\xbf)?(\s|%.*)*+@relation", head)
+        if is_arff or uncompressed_name(path).suffix.lower() == ".arff":
+            yield ArffTable(path, text_lines(path, stream, options.encoding))
+        else:
+            raise FormatError(f"{path} is not an ARFF file.")
+
+
+def read_table(
+    table: Table[Any],
+    options: Options,
+    labels: Labels,
+    *,
+    id: str | None = None,
+    tags: str | None = None,
+    ignore: tuple[str, ...] = (),
+    progress: Callable[[int], object] = lambda rows: None,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Read all of an open table, as `read_dataset` does, but for the columns to `ignore`."""
+    targets = label_columns(table, labels)
+    ids = [] if id is None else [table.find(id, "which was named as the identifier")]
+    if set(ids) & set(targets):
+        raise ValueError(f"{id!r} cannot be both the identifier and a label.")
+    apart = {*targets, *ids, *(table.find(name, "which was to be ignored") for name in ignore)}
+    block = table.whole(ids, progress)
+    index = pd.RangeIndex(len(block.lines))
+    if ids:
+        index = pd.Index(block.columns[ids[0]], name=ids[0])
+    features = {name: block.columns[name] for name in table.names if name not in apart}
+    Y = pd.DataFrame(_labels(table, block, targets, tags), index)
+    warn_of_useless_columns(table.path, features)
+    return feature_frame(features, block, index), Y
+
+
+def feature_frame(columns: dict[str, Any], block: Block, index: pd.Index) -> pd.DataFrame:
+    """The frame of some columns of a block, with the states that the file declares."""
+    frame = pd.DataFrame(columns, index, copy=False)
+    if states := {name: block.states[name] for name in columns if name in block.states}:
+        frame.attrs["states"] = DeclaredStates(states)
+    return frame
+
+
+def _labels(table: Table[Any], block: Block, names: list[str], tags: str | None) -> dict[str, Any]:
+    if len(names) != 1:
+        if tags:
+            raise ValueError(f"Tags come in one column, but {len(names)} were named as labels.")
+        return binary_labels(table, block, names)
+    column = block.columns[names[0]]
+    if not tags and is_binary(column):
+        return binary_labels(table, block, names)
+    return tag_labels(table, column, tags) or {names[0]: column}

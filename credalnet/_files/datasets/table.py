@@ -1,0 +1,206 @@
+"""What the readers of all data formats have in common."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from credalnet._errors import FormatError, TooLargeError
+from credalnet._files.source import FilePath
+from credalnet._text import listed
+from credalnet._types import Ints
+
+MAX_COLUMNS = 1_000_000
+MAX_VALUES = 500_000_000
+"""Values held in memory at once. The omitted values of sparse rows are not counted."""
+BLOCK_VALUES = 2_000_000
+BLOCK_ROWS = 50_000
+
+Piece = TypeVar("Piece")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a user may say about a file where detection is not enough; see `read_dataset`."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+    sheet: str | None = None
+    keep_case: bool = False
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ','; got {self.decimal!r}.")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise ValueError(f"delimiter must be one character; got {self.delimiter!r}.")
+        if self.header is not None and self.header < 1:
+            raise ValueError(f"header is a line number, counted from 1; got {self.header!r}.")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column of text whose type is not settled yet. Row i holds ``texts[codes[i]]``."""
+
+    codes: Ints
+    texts: pa.Array
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> Cells:
+        encoded = texts.dictionary_encode()
+        smallest = np.min_scalar_type(len(encoded.dictionary))
+        return cls(encoded.indices.to_numpy().astype(smallest), encoded.dictionary)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Cells]) -> Cells:
+        if len(parts) == 1:
+            return parts[0]
+        texts = cls.of(pa.concat_arrays([part.texts for part in parts]))
+        recodes = np.split(texts.codes, np.cumsum([len(part.texts) for part in parts[:-1]]))
+        codes = [recode[part.codes] for recode, part in zip(recodes, parts, strict=True)]
+        return cls(np.concatenate(codes), texts.texts)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows of a table.
+
+    Attributes
+    ----------
+    columns : dict
+        `Cells`, or an array if the format says what type the column has.
+    lines : ndarray
+        Where each row is in the file.
+    states : dict
+        The declared states of sparse columns, which cannot be categoricals.
+    """
+
+    columns: dict[str, Any]
+    lines: Ints
+    states: dict[str, list[Any]] = field(default_factory=dict)
+
+
+class Table(ABC, Generic[Piece]):
+    """An open data file, whose header has been read. Its rows can be read once.
+
+    Attributes
+    ----------
+    label_count : int or None
+        The number of leading labels that the file declares; negative if they are trailing.
+    comma_is_likely : bool
+        Whether the file looks as if it came from where the decimal mark is a comma.
+    """
+
+    unit = "line"
+    label_count: int | None = None
+    comma_is_likely = False
+
+    def __init__(self, path: FilePath, names: Sequence[str]) -> None:
+        self.path, self.names = path, list(names)
+        check_width(path, len(names))
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise FormatError(f"{path} has more than one column named {listed(twice)}.")
+
+    @abstractmethod
+    def _pieces(self, verbatim: Collection[str]) -> Iterator[tuple[Piece, Ints, int]]:
+        """Parse some rows at a time: a compact form, their lines, and the values it stores."""
+
+    @abstractmethod
+    def _block(self, pieces: list[Piece], lines: Ints) -> Block:
+        """Join pieces into columns."""
+
+    def blocks(self, verbatim: Collection[str] = ()) -> Iterator[Block]:
+        """The rows, in blocks of bounded size. The `verbatim` columns keep their spelling."""
+        for piece, lines, _ in self._pieces(verbatim):
+            yield self._block([piece], lines)
+
+    def whole(self, verbatim: Collection[str], progress: Callable[[int], object]) -> Block:
+        """All the rows, in one block. `progress` is told how many more have been read."""
+        pieces, places, total = [], [], 0
+        for piece, lines, values in self._pieces(verbatim):
+            total += values
+            check_size(self.path, total)
+            pieces.append(piece)
+            places.append(lines)
+            progress(len(lines))
+        if not pieces:
+            raise FormatError(f"{self.path} has a header but no rows of data.")
+        return self._block(pieces, np.concatenate(places))
+
+    def place(self, line: int) -> str:
+        """A row's place, for a message."""
+        return f"{self.path}, {self.unit} {line}"
+
+    def find(self, name: str, purpose: str) -> str:
+        """The column of this name, or else the only one that differs from it in case or spacing."""
+        matches = self._by_folded_name.get(folded_name(name), [])
+        if name in matches:
+            return name
+        if len(matches) == 1:
+            return matches[0]
+        close = matches or difflib.get_close_matches(name, self.names[:10_000], n=2)
+        hint = f"Did you mean {listed(close)}?" if close else f"It has {listed(self.names)}."
+        raise FormatError(f"{self.path} has no column {name!r}, {purpose}. {hint}")
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.names:
+            found.setdefault(folded_name(name), []).append(name)
+        return found
+
+
+def folded(text: str) -> str:
+    """The text without differences of case, spacing and Unicode composition."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def folded_name(name: str) -> str:
+    """A column's name, folded, with underscores and hyphens as spaces."""
+    return folded(re.sub("[_-]", " ", name))
+
+
+def distinct(column: Any) -> tuple[Ints, list[Any]]:
+    """Any column as its distinct values, and each row's index among them or -1 for a gap."""
+    if isinstance(column, Cells):
+        return column.codes, column.texts.to_pylist()
+    if isinstance(column, pd.Categorical):
+        return column.codes, column.categories.tolist()
+    if isinstance(column, pd.arrays.SparseArray):
+        column = column.to_dense()
+    codes, values = pd.factorize(column)
+    return codes, pd.Index(values).tolist()
+
+
+def recoded(codes: Ints, values: Iterable[Any], states: Sequence[Any]) -> pd.Categorical:
+    """The categorical whose row i is ``values[codes[i]]``, or a gap if that is not a state."""
+    position = {state: i for i, state in enumerate(states)}
+    recode = np.array([*(position.get(value, -1) for value in values), -1], dtype=np.int32)
+    return pd.Categorical.from_codes(recode[codes], pd.Index(states, tupleize_cols=False))
+
+
+def check_width(path: FilePath, columns: int) -> None:
+    """Refuse more columns than the limit."""
+    if columns > MAX_COLUMNS:
+        raise TooLargeError(f"{path} has more than {MAX_COLUMNS:,} columns, which is the limit.")
+
+
+def check_size(path: FilePath, values: int) -> None:
+    """Refuse to hold more values than the limit."""
+    if values > MAX_VALUES:
+        raise TooLargeError(
+            f"{path} has more than {MAX_VALUES:,} values, the limit for reading at once. "
+            "Split it, and learn from the parts with `partial_fit`."
+        )
