@@ -1,0 +1,193 @@
+"""The least value of a signed sum of logarithms of the prior's marginals.
+
+The terms of one event make a function of one number, its probability. A polygon under that
+function turns the problem into a linear program. Adding corners takes the polygon up to the
+function's convex envelope, and splitting the event's range takes the envelope up to the function.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from credalnet._inference.query import Deadline
+from credalnet._types import Floats, Ints
+
+from .polytope import Mixture, Polytope
+from .program import Simplex, Sparse
+from .search import Box, Search
+
+# Well under the tolerance of dominance, so that a tie is recognised as one.
+_GAP = 2e-10
+_FIRST_CORNERS = np.array([0, 1e-6, 1e-3, 0.02, *np.linspace(0.0625, 1, 16)])
+_SUBDIVISION = np.linspace(0, 1, 13)[1:-1]
+_MOST_REFINEMENTS = 16
+_NARROWEST = 1e-12
+_TINY = 1e-300
+
+
+@dataclass(frozen=True)
+class LogSum:
+    """``constant + sum(weights * log(shifts + p[owners])) + sum(log(p[rows] / p[cells]))``.
+
+    Here ``p[k]`` is the probability of the polytope's event ``events[k]``. The terms are sorted
+    by owner, every event owns one at least, and a term with no shift has no positive weight.
+
+    The last sum is over rows that have no counts. Each of its cells lies inside its row, and the
+    ratio counts as 1 where both are 0. `row_terms` and `cell_terms` point to the terms, with no
+    shift, that these logarithms join once the row is bounded away from 0.
+    """
+
+    polytope: Polytope
+    events: Ints
+    constant: float
+    owners: Ints
+    shifts: Floats
+    weights: Floats
+    row_terms: Ints
+    cell_terms: Ints
+
+    def value(self, mixture: Mixture) -> float:
+        """The value at a prior."""
+        p = self.polytope.probabilities(mixture)[self.events]
+        weights = self.weights_given(p > 0)
+        masses = (self.shifts + p[self.owners])[weights != 0]
+        if not masses.all():
+            return math.inf
+        return self.constant + float(weights[weights != 0] @ np.log(masses))
+
+    def weights_given(self, positive: np.ndarray) -> Floats:
+        """The weights, with the empty rows among the positive events joined in."""
+        joined, n = positive[self.owners[self.row_terms]], len(self.weights)
+        rows, cells = self.row_terms[joined], self.cell_terms[joined]
+        return self.weights + np.bincount(rows, minlength=n) - np.bincount(cells, minlength=n)
+
+
+class LogSumSearch(Search):
+    """Minimises a `LogSum`, from a known lower bound and a known value.
+
+    Attributes
+    ----------
+    best : Mixture or None
+        The prior that attains `inner`, once the search has improved on the known value.
+    """
+
+    def __init__(self, function: LogSum, outer: float, inner: float, threshold: float | None):
+        n = len(function.events)
+        super().__init__(Box(outer, np.zeros(n), np.ones(n)), threshold)
+        self.inner = inner
+        self.best: Mixture | None = None
+        self._function = function
+        self._first_terms = np.searchsorted(function.owners, np.arange(n))
+        self._simplex = Simplex()
+        position = np.full(function.polytope.n_events, -1)
+        position[function.events] = np.arange(n)
+        rows, columns, values = function.polytope.marginals
+        used = position[rows] >= 0
+        self._marginals = Sparse(position[rows[used]], columns[used], values[used])
+
+    def close_to(self, value: float) -> float:
+        return value - _GAP * max(1.0, abs(value)) if value < math.inf else value
+
+    def explore(self, box: Box, deadline: Deadline) -> list[Box]:
+        f, n = self._function, len(box.low)
+        weights = f.weights_given(box.low > 0)
+        # While a row may vanish, log(row / cell) is at least (row - cell) / (the row's top).
+        loose = box.low[f.owners[f.row_terms]] == 0
+        rows, cells = f.owners[f.row_terms[loose]], f.owners[f.cell_terms[loose]]
+        rates = 1 / box.high[rows]
+        slopes = np.bincount(rows, rates, n) - np.bincount(cells, rates, n)
+        corners = box.low[:, None] + (box.high - box.low)[:, None] * _FIRST_CORNERS
+        for _ in range(_MOST_REFINEMENTS):
+            values, drops = self._polygon(weights, corners)
+            heights = values - drops + slopes[:, None] * corners
+            bound, point, shares = self._relax(corners, heights, deadline)
+            box = box._replace(bound=max(box.bound, bound))
+            if self.settles(box.bound) and self.inner < math.inf:
+                return [box]
+            if point is None:
+                return [box] if deadline.passed else self._bisect(box)
+            mixture = f.polytope.decompose(point)
+            if (value := f.value(mixture)) < self.inner:
+                self.inner, self.best = value, mixture
+            if self.settles(box.bound) or deadline.passed:
+                return [box]
+
+            p = np.clip((shares * corners).sum(axis=1), box.low, box.high)
+            errors = self._polygon(weights, p[:, None])[0][:, 0] - (shares * values).sum(axis=1)
+            ratios = np.log((p[rows] + _TINY) / (p[cells] + _TINY))
+            row_errors = np.bincount(rows, ratios - (p[rows] - p[cells]) * rates, n)
+            errors = np.where(box.high - box.low > _NARROWEST, errors + row_errors, 0)
+            worst = int(errors.argmax())
+            if errors[worst] > max((shares * drops).sum(), _GAP / (4 * n)):
+                low, width = box.low[worst], box.high[worst] - box.low[worst]
+                share = (
+                    0.25 if row_errors[worst] > 0 else np.clip((p[worst] - low) / width, 0.1, 0.9)
+                )
+                return box.split(worst, low + share * width)
+            corners = _refined(corners, shares)
+        return self.give_up(box)
+
+    def _bisect(self, box: Box) -> list[Box]:
+        """The way on when the linear program has failed."""
+        widest = int((box.high - box.low).argmax())
+        return box.split(widest, (box.low[widest] + box.high[widest]) / 2)
+
+    def _polygon(self, weights: Floats, corners: Floats) -> tuple[Floats, Floats]:
+        """Each event's function at its corners, and how far each corner must drop.
+
+        Between two corners the concave terms lie above their secant, and the convex ones above
+        their tangent at the right corner.
+        """
+        f = self._function
+        masses = np.maximum(f.shifts[:, None] + corners[f.owners], _TINY)
+        logs = np.log(masses)
+        drops = np.zeros_like(logs)
+        drops[:, :-1] = np.maximum(np.diff(logs) - np.diff(masses) / masses[:, 1:], 0)
+        return (
+            np.add.reduceat(weights[:, None] * logs, self._first_terms),
+            np.add.reduceat(np.maximum(-weights, 0)[:, None] * drops, self._first_terms),
+        )
+
+    def _relax(
+        self, corners: Floats, heights: Floats, deadline: Deadline
+    ) -> tuple[float, Floats | None, Floats]:
+        """The bound, the point, and each event's probability as a mixture of its corners."""
+        polytope, n = self._function.polytope, len(corners)
+        distinct = np.diff(corners, prepend=-1.0) > 0
+        # Equal corners are neighbours, and the last of them has the drop.
+        distinct = np.roll(distinct, -1, axis=1)
+        owners = np.nonzero(distinct)[0]
+        columns = polytope.n_cells + np.arange(len(owners))
+        top = len(polytope.totals)
+        matrix = Sparse.join(
+            [
+                polytope.agreement,
+                (top + self._marginals.rows, self._marginals.columns, -1.0),
+                (top + owners, columns, corners[distinct]),
+                (top + n + owners, columns, 1.0),
+            ]
+        )
+        sides = np.concatenate([polytope.totals, np.zeros(n), np.ones(n)])
+        levels = heights.min(axis=1, keepdims=True)
+        costs = np.concatenate([np.zeros(polytope.n_cells), (heights - levels)[distinct]])
+        self._simplex.load(matrix, sides, sides, np.zeros(len(costs)), np.ones(len(costs)))
+        solution = self._simplex.minimize(costs, deadline)
+        bound = self._function.constant + float(levels.sum()) + solution.bound
+        shares = np.zeros(corners.shape)
+        if solution.point is None:
+            return bound, None, shares
+        shares[distinct] = solution.point[columns].clip(0, 1)
+        return bound, solution.point[: polytope.n_cells], shares
+
+
+def _refined(corners: Floats, shares: Floats) -> Floats:
+    """More corners, around the first and the last one that each event uses."""
+    used = shares > 1e-9
+    parts = [corners]
+    for pick in (np.where(used, corners, 2).min(axis=1), np.where(used, corners, -1).max(axis=1)):
+        centre = pick[:, None]
+        left = np.where(corners < centre, corners, corners[:, :1]).max(axis=1, keepdims=True)
+        right = np.where(corners > centre, corners, corners[:, -1:]).min(axis=1, keepdims=True)
+        parts.append(left + (right - left) * _SUBDIVISION)
+    return np.sort(np.hstack(parts), axis=1)

@@ -1,0 +1,170 @@
+"""The marginals of one joint prior, on the cliques of a junction tree."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from credalnet._learning.junction import CliqueTooLargeError, junction_tree
+from credalnet._types import Floats, Ints
+
+from .program import Sparse
+
+MAX_CELLS = 2**21
+"""The most cells that all the cliques may have, counting each once for every scope it holds."""
+
+_NOISE = 1e-11
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """A joint prior that puts ``weights[k]`` on the configuration ``atoms[k]``."""
+
+    weights: Floats
+    atoms: Ints
+
+    @classmethod
+    def at(cls, atom: Ints) -> "Mixture":
+        """The vertex that puts all its weight on one configuration."""
+        return cls(np.ones(1), atom[None])
+
+
+class Polytope:
+    """The tables on some scopes that are marginals of one joint distribution.
+
+    A point holds one number for each *cell* of each clique. An *event* is a joint state of a
+    scope; events are numbered scope by scope, the last variable changing fastest.
+
+    Attributes
+    ----------
+    n_cells, n_events : int
+    offsets : ndarray
+        The number of each scope's first event.
+    agreement, totals
+        A point that is not negative is feasible when ``agreement @ point == totals``.
+    marginals : Sparse
+        Maps a point to the probabilities of the events.
+
+    Raises
+    ------
+    CliqueTooLargeError
+    """
+
+    def __init__(self, sizes: Sequence[int], scopes: Sequence[Sequence[int]]) -> None:
+        # One more variable, with a single state, gives the empty scope a clique to live in.
+        self._sizes = [*sizes, 1]
+        unit = (len(sizes),)
+        scopes = [scope or unit for scope in scopes]
+        tree = junction_tree([*scopes, *((v,) for v in range(unit[0] + 1))], self._sizes, MAX_CELLS)
+        self._cliques, self._parents = tree.cliques, tree.parents
+        holders: dict[int, list[int]] = {}
+        for i, clique in enumerate(tree.cliques):
+            for v in clique:
+                holders.setdefault(v, []).append(i)
+        homes = [
+            next(i for i in min((holders[v] for v in s), key=len) if {*s} <= {*tree.cliques[i]})
+            for s in scopes
+        ]
+        lengths = [self._length(clique) for clique in tree.cliques]
+        if sum(lengths) + sum(lengths[i] for i in homes) > MAX_CELLS:
+            raise CliqueTooLargeError(max(tree.cliques, key=self._length))
+        self._starts = np.cumsum([0, *lengths])
+        self.offsets = np.cumsum([0, *map(self._length, scopes)])
+        self.n_cells, self.n_events = int(self._starts[-1]), int(self.offsets[-1])
+        self.marginals = Sparse.join(
+            (offset + self._project(i, scope), self._cells(i), 1.0)
+            for offset, i, scope in zip(self.offsets, homes, scopes, strict=False)
+        )
+        self._link([tree.separator(i) for i in range(len(lengths))])
+
+        self._homes = np.array([holders[v][0] for v in range(len(sizes))], dtype=int)
+        self._steps = np.array(
+            [
+                self._length([u for u in tree.cliques[i] if u > v])
+                for v, i in enumerate(self._homes)
+            ],
+            dtype=int,
+        )
+        self._strides = Sparse.join(
+            (k, v, self._length(scope[axis + 1 :]))
+            for k, scope in enumerate(scopes)
+            for axis, v in enumerate(scope)
+        )
+
+    def _length(self, variables: Sequence[int]) -> int:
+        return math.prod(self._sizes[v] for v in variables)
+
+    def _cells(self, i: int) -> Ints:
+        return np.arange(self._starts[i], self._starts[i + 1])
+
+    def _project(self, i: int, variables: Sequence[int]) -> Ints:
+        """The joint state of some of its variables, for each cell of clique i."""
+        clique = self._cliques[i]
+        cells = np.arange(self._length(clique))
+        state = np.zeros_like(cells)
+        for v in variables:
+            step = self._length(clique[clique.index(v) + 1 :])
+            state = state * self._sizes[v] + cells // step % self._sizes[v]
+        return state
+
+    def _link(self, separators: list[tuple[int, ...]]) -> None:
+        """Make each clique agree with its parent, and each root sum to one."""
+        self._grids, self._above = [], []
+        entries, totals = [], []
+        for i, (parent, separator) in enumerate(zip(self._parents, separators, strict=True)):
+            state, length = self._project(i, separator), self._length(separator)
+            self._grids.append(self._cells(i)[np.argsort(state, kind="stable")].reshape(length, -1))
+            self._above.append(self._project(parent, separator) if parent >= 0 else state)
+            entries.append((len(totals) + state, self._cells(i), 1.0))
+            if parent >= 0:
+                entries.append((len(totals) + self._above[i], self._cells(parent), -1.0))
+            totals += [float(parent < 0)] * length
+        self.agreement, self.totals = Sparse.join(entries), np.array(totals)
+
+    def events(self, atom: Ints) -> Ints:
+        """The event of each scope that holds in a configuration."""
+        within = self._strides.times(np.append(atom, 0), len(self.offsets) - 1)
+        return self.offsets[:-1] + within.astype(int)
+
+    def probabilities(self, mixture: Mixture) -> Floats:
+        """The probability of every event."""
+        found = np.zeros(self.n_events)
+        for weight, atom in zip(mixture.weights, mixture.atoms, strict=True):
+            found[self.events(atom)] += weight
+        return found
+
+    def cheapest(self, costs: Floats) -> Ints:
+        """The configuration whose events cost least in total."""
+        return self._atom(self._min_sum(self.marginals.transposed_times(costs, self.n_cells)))
+
+    def decompose(self, point: Floats) -> Mixture:
+        """A mixture with nearly the given cells, which need only be nearly feasible."""
+        left = np.array(point)
+        weights, atoms = [], []
+        while sum(weights) < 1 - _NOISE:
+            cells = self._min_sum(np.where(left > _NOISE, -np.log(np.maximum(left, _NOISE)), 1e9))
+            weight = left[cells].min()
+            if weight <= _NOISE and weights:
+                break
+            weights.append(max(weight, _NOISE))
+            atoms.append(self._atom(cells))
+            left[cells] -= weight
+        return Mixture(np.array(weights) / sum(weights), np.array(atoms))
+
+    def _min_sum(self, costs: Floats) -> Ints:
+        """The cheapest cells, one in each clique, that agree. The costs are overwritten."""
+        starts = self._starts.tolist()
+        for i in reversed(range(len(self._parents))):
+            if (parent := self._parents[i]) >= 0:
+                message = costs[self._grids[i]].min(axis=1)
+                costs[starts[parent] : starts[parent + 1]] += message[self._above[i]]
+        chosen: list[int] = []
+        for parent, grid, above in zip(self._parents, self._grids, self._above, strict=True):
+            cells = grid[above[chosen[parent] - starts[parent]] if parent >= 0 else 0]
+            chosen.append(cells[costs[cells].argmin()])
+        return np.array(chosen)
+
+    def _atom(self, cells: Ints) -> Ints:
+        within = (cells - self._starts[:-1])[self._homes]
+        return within // self._steps % np.array(self._sizes[:-1], dtype=int)
