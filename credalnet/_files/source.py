@@ -30,6 +30,11 @@ _COMPRESSED: dict[bytes, Callable[[BinaryIO], Any]] = {
     rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
+_COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+}
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -47,7 +52,12 @@ def option(name: str) -> str:
 def uncompressed_name(path: FilePath) -> Path:
     """The path without the suffix of its compression."""
     path = Path(path)
-    return path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz") else path
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSORS else path
+
+
+def compressed(path: FilePath, data: bytes) -> bytes:
+    """The data, compressed if the path's suffix says so."""
+    return _COMPRESSORS.get(Path(path).suffix.lower(), bytes)(data)
 
 
 def check_expansion(path: FilePath, packed: int, unpacked: int) -> None:
