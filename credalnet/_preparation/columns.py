@@ -1,0 +1,148 @@
+"""One view of arrays, sparse matrices and DataFrames, read a block of rows at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from credalnet._text import listed
+
+BLOCK_CELLS = 2**18
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+
+
+class Columns:
+    """A table of features that is never copied or made dense as a whole.
+
+    Attributes
+    ----------
+    names : list
+        A DataFrame's column names, or else the positions.
+    named : bool
+        Whether the table is a DataFrame.
+    index : pandas.Index
+        A DataFrame's row labels, or else the positions.
+    declared : dict
+        States declared in a DataFrame's ``attrs["states"]``, which sparse columns need.
+    """
+
+    def __init__(self, X: Any) -> None:
+        self.named = isinstance(X, pd.DataFrame)
+        self.declared = dict(X.attrs.get("states", {})) if self.named else {}
+        self._matrix: Any = None
+        self._arrays: list[Any] = []
+        if self.named:
+            if X.columns.has_duplicates:
+                twice = X.columns[X.columns.duplicated()].unique()
+                raise ValueError(f"X has more than one column named {listed(twice)}.")
+            self._take_frame(X)
+        elif sparse.issparse(X):
+            self._matrix = X = sparse.csr_array(_two_dimensional(X))
+        else:
+            X = _two_dimensional(as_array(X))
+            if X.dtype.kind in "biufc":
+                self._matrix = X
+            else:
+                self._arrays = list(X.T)
+        self.names: list[Any] = X.columns.tolist() if self.named else list(range(X.shape[1]))
+        self.index = X.index if self.named else pd.RangeIndex(X.shape[0])
+        for j, source in enumerate(self._arrays or [self._matrix] * bool(self.names)):
+            if source.dtype.kind == "c":
+                raise ValueError(f"Complex data not supported, in column {self.names[j]!r}.")
+            if source.dtype.kind in "mM":
+                raise ValueError(
+                    f"Column {self.names[j]!r} holds dates or durations. Turn it into numbers "
+                    "or categories, or leave it out."
+                )
+
+    def _take_frame(self, X: pd.DataFrame) -> None:
+        arrays = [c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for _, c in X.items()]
+        if arrays and all(_is_sparse_around_zero(array.dtype) for array in arrays):
+            starts = np.cumsum([0, *(array.npoints for array in arrays)])
+            values = np.concatenate([array.sp_values for array in arrays])
+            rows = np.concatenate([array.sp_index.indices for array in arrays])
+            self._matrix = sparse.csc_array((values, rows, starts), shape=X.shape).tocsr()
+        else:
+            self._arrays = arrays
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def dtype(self, j: int) -> Any:
+        """The numpy or pandas type of a column."""
+        return self._arrays[j].dtype if self._matrix is None else self._matrix.dtype
+
+    def is_plain(self, j: int) -> bool:
+        """Whether a column is a numpy array of numbers or booleans."""
+        return isinstance(self.dtype(j), np.dtype) and self.dtype(j).kind in "biuf"
+
+    def is_numeric(self, j: int) -> bool:
+        """Whether a column holds numbers, as opposed to booleans, text or categories."""
+        if self.dtype(j) == np.dtype(object):
+            values = self._arrays[j]
+            return pd.api.types.infer_dtype(values[~pd.isna(values)]) in _NUMBERS
+        return self.dtype(j).kind in "iuf"
+
+    def blocks(self, width: int | None = None) -> Iterator[slice]:
+        """Slices of rows that are small enough to stay in the processor's cache."""
+        step = max(64, BLOCK_CELLS // max(1, len(self.names) if width is None else width))
+        return (slice(start, min(start + step, len(self))) for start in range(0, len(self), step))
+
+    def values(self, j: int, rows: slice = slice(None)) -> Any:
+        """Some rows of one column, as a numpy or pandas array."""
+        return self._arrays[j][rows] if self._matrix is None else self.numbers([j], rows)[:, 0]
+
+    def numbers(self, columns: Sequence[int], rows: slice) -> NDArray[Any]:
+        """Some rows of some columns as a numeric array, with NaN for gaps."""
+        if self._matrix is None:
+            return np.array([self._as_numbers(j, rows) for j in columns]).T
+        block = self._matrix if rows == slice(None) else self._matrix[rows]
+        if len(columns) != len(self.names) or columns != list(range(len(columns))):
+            block = block[:, columns]
+        return block.toarray() if sparse.issparse(block) else block
+
+    def _as_numbers(self, j: int, rows: slice) -> NDArray[Any]:
+        values = self._arrays[j][rows]
+        if self.is_plain(j):
+            return values
+        if values.dtype.kind in "biuf":
+            return values.to_numpy(dtype=float, na_value=np.nan)
+        raw = pd.Series(np.asarray(values, dtype=object), dtype=object)
+        numbers = pd.to_numeric(raw, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        bad = np.flatnonzero(np.isnan(numbers) & raw.notna())
+        if bad.size:
+            raise ValueError(
+                f"Column {self.names[j]!r} must hold numbers, but row "
+                f"{(rows.start or 0) + bad[0]} has {raw[bad[0]]!r}."
+            )
+        return numbers
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """Like numpy.asarray, but numbers and gaps in a list of text do not turn into text."""
+    array = np.asarray(values)
+    if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
+        return np.array(values, dtype=object)
+    return array
+
+
+def _two_dimensional(X: Any) -> Any:
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must be a table of shape (n_rows, n_features); got shape {X.shape}. Reshape your "
+            "data with X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row."
+        )
+    return X
+
+
+def _is_sparse_around_zero(dtype: Any) -> bool:
+    return (
+        isinstance(dtype, pd.SparseDtype)
+        and dtype.subtype.kind in "biuf"
+        and pd.notna(dtype.fill_value)
+        and dtype.fill_value == 0
+    )

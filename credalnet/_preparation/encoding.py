@@ -1,0 +1,192 @@
+"""Learning, from training data, how each raw column becomes a variable with states."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from credalnet._errors import CredalWarning
+from credalnet._graph import DAG
+from credalnet._learning.learn import sorted_states
+from credalnet._text import listed
+from credalnet._types import Floats, Ints
+
+from .codes import Codes, Feature, refuse_infinity
+from .columns import Columns
+from .cuts import bin_names, quantile_cuts
+
+DEFAULT_BINS = 4
+MOST_WHOLE_CATEGORIES = 20
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Turns raw columns into the positions of states, with -1 for a gap.
+
+    Attributes
+    ----------
+    columns : tuple
+        The names of all the training columns: positions, unless `named`.
+    named : bool
+        Whether training was on a DataFrame. Later DataFrames are then matched by name.
+    features : tuple of Feature
+        The columns in use.
+    """
+
+    columns: tuple[Any, ...]
+    named: bool
+    features: tuple[Feature, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        X: Any,
+        bins: Any = DEFAULT_BINS,
+        states: Mapping[Any, Any] | None = None,
+        keep: Iterable[Any] | None = None,
+        weights: Floats | None = None,
+    ) -> Encoder:
+        """Decide each column's categories or cuts.
+
+        Parameters
+        ----------
+        bins : int or mapping
+            The number of bins for continuous columns. A mapping gives, for some columns, a number
+            of bins, a list of cuts or ``"categorical"``.
+        states : mapping, optional
+            The categories of some columns.
+        keep : list, optional
+            The columns to use; all by default.
+        weights : ndarray, optional
+            How many times each row counts.
+        """
+        table = X if isinstance(X, Columns) else Columns(X)
+        rules = dict(bins) if isinstance(bins, Mapping) else {}
+        default = DEFAULT_BINS if isinstance(bins, Mapping) else _checked_count(bins, "bins")
+        states, kept = dict(states or {}), set(table.names if keep is None else keep)
+        for option, names in (("bins", rules), ("states", states), ("features", kept)):
+            if unknown := set(names) - set(table.names):
+                raise ValueError(
+                    f"`{option}` names {listed(unknown)}, but the columns are {listed(table.names)}."
+                )
+        if both := [name for name in states if name in rules]:
+            raise ValueError(f"Give {listed(both)} either `bins` or `states`, not both.")
+        used = [j for j, name in enumerate(table.names) if name in kept]
+        small = _small_whole_numbers(table, used, weights)
+        features = []
+        for j in used:
+            name = table.names[j]
+            rule = rules.get(name)
+            if rule is not None and not (isinstance(rule, str) and rule == "categorical"):
+                features.append(_binned(table, j, rule, weights))
+                continue
+            found = states.get(name, table.declared.get(name))
+            if found is None:
+                found = _categories(table, j, small.get(j), weights, forced=rule is not None)
+            if found is None:
+                features.append(_binned(table, j, default, weights))
+            else:
+                features.append(Feature(name, DAG(states={name: found}).states[name]))
+        return cls(tuple(table.names), table.named, tuple(features))
+
+    def read(self, X: Any, reader: str = "the model") -> Codes:
+        """Match the columns of new data to the features, ready to be encoded block by block."""
+        table = X if isinstance(X, Columns) else Columns(X)
+        by_name = self.named and table.named
+        if not by_name and len(table.names) != len(self.columns):
+            raise ValueError(
+                f"X has {len(table.names)} features, but {reader} is expecting "
+                f"{len(self.columns)} features as input."
+            )
+        position = {name: j for j, name in enumerate(table.names if by_name else self.columns)}
+        if absent := [f.name for f in self.features if f.name not in position]:
+            raise ValueError(
+                f"X lacks the columns {listed(absent)}, which {reader} was fitted on; it has "
+                f"{listed(table.names)}."
+            )
+        return Codes(table, self.features, [position[f.name] for f in self.features])
+
+    def transform(self, X: Any) -> Ints:
+        """All the codes at once, with shape ``(n_rows, n_features)``."""
+        return self.read(X).whole()
+
+
+def _checked_count(bins: Any, what: str) -> int:
+    if not isinstance(bins, Integral) or isinstance(bins, bool) or int(bins) < 2:
+        raise ValueError(
+            f"{what} must be a whole number, 2 or more; got {bins!r}. By column, it may also be "
+            "a list of cuts or 'categorical'."
+        )
+    return int(bins)
+
+
+def _binned(table: Columns, j: int, rule: Any, weights: Floats | None) -> Feature:
+    name = table.names[j]
+    if isinstance(rule, Iterable) and not isinstance(rule, str):
+        cuts = np.array(rule, dtype=float)
+        if cuts.ndim != 1 or not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
+            raise ValueError(f"The cuts of {name!r} must be finite and increasing; got {rule!r}.")
+    else:
+        values = table.numbers([j], slice(None))
+        refuse_infinity(values, [name], 0)
+        cuts = quantile_cuts(values[:, 0], _checked_count(rule, f"bins[{name!r}]"), weights)
+    return Feature(name, tuple(bin_names(cuts)), tuple(cuts.tolist()))
+
+
+def _categories(
+    table: Columns, j: int, values: Any, weights: Floats | None, forced: bool
+) -> list[Any] | None:
+    """A column's categories, or None if it is to be cut into bins."""
+    name = table.names[j]
+    if isinstance(table.dtype(j), pd.CategoricalDtype):
+        return table.dtype(j).categories.tolist() or None
+    if values is None:
+        column = table.values(j)
+        try:
+            values = np.asarray(pd.unique(column if weights is None else column[weights > 0]))
+        except TypeError as error:
+            raise TypeError(
+                f"In column {name!r}, each argument must be a string or a number ({error})."
+            ) from None
+        values = values[~pd.isna(values)]
+    if table.is_numeric(j) and not forced:
+        few = len(values) <= MOST_WHOLE_CATEGORIES
+        if not (few and all(float(value).is_integer() for value in values)):
+            return None
+    found = sorted_states(values.tolist())
+    if any(value in (np.inf, -np.inf) for value in found):
+        raise ValueError(f"Column {name!r} holds an infinity. Make it a gap or a finite value.")
+    text = [value for value in found if isinstance(value, str)]
+    if text and len(found) - len(text) > MOST_WHOLE_CATEGORIES and not forced:
+        warnings.warn(
+            f"Column {name!r} mixes numbers with text such as {text[0]!r}, so each of its "
+            f"{len(found):,} values became a category. If the text marks gaps, make it NaN.",
+            CredalWarning,
+            stacklevel=2,
+        )
+    return found or None
+
+
+def _small_whole_numbers(table: Columns, used: list[int], weights: Floats | None) -> dict[int, Any]:
+    """The distinct values of every column that holds only 0 to 63, from one pass over the rows."""
+    columns = [j for j in used if table.is_plain(j) and table.dtype(j).kind != "b"]
+    seen = np.zeros(len(columns), dtype=np.uint64)
+    for rows in table.blocks():
+        if not columns:
+            break
+        block = table.numbers(columns, rows)
+        if weights is not None:
+            block = block[weights[rows] > 0]
+        with np.errstate(invalid="ignore"):
+            small = block.astype(np.uint8) & 63
+        fits = (small == block).all(axis=0)
+        seen |= np.bitwise_or.reduce(np.uint64(1) << small, axis=0)
+        columns, seen = np.array(columns)[fits].tolist(), seen[fits]
+    present = (seen[:, None] >> np.arange(64, dtype=np.uint64)) & 1
+    return {j: np.flatnonzero(bits) for j, bits in zip(columns, present, strict=True)}

@@ -1,0 +1,93 @@
+"""The BDeu member of a naive network: its MAP, and the maximal sequences when s is 0."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from credalnet._inference.answers import TOLERANCE, Maximality, Optima
+from credalnet._inference.query import Query
+from credalnet._learning.network import normalized
+from credalnet._network import CredalNetwork
+from credalnet._types import Bools, Floats, Ints
+
+from .forest import Forest
+
+
+def log_scores(forest: Forest, rows: Ints) -> Floats:
+    """``log P(features | label)``, and for a root ``+ log P(label)``: (n_rows, n_labels, state)."""
+    if "bdeu" not in forest.derived:
+        share = forest.s / forest.own.shape[1]
+        sizes, total = forest.sizes[..., None], forest.totals + share
+        with np.errstate(divide="ignore", invalid="ignore"):
+            table = np.where(total > 0, (forest.counts + share / sizes) / total, 1 / sizes)
+            prior = np.log(normalized(forest.own[:, 0] + share))
+            table = np.log(np.where(forest.totals >= 0, table, 1))
+        forest.derived["bdeu"] = table, np.where(forest.parent[:, None] < 0, prior, 0)
+    table, prior = forest.derived["bdeu"]
+    return forest.sums(forest.cells(rows), table) + prior
+
+
+def _branches(forest: Forest, rows: Ints) -> tuple[Floats, Ints, Floats]:
+    """Each root's score with the best subclass states; the subclasses; their scores given it."""
+    scores = log_scores(forest, rows)
+    subclasses = np.flatnonzero(forest.parent >= 0)
+    with np.errstate(divide="ignore"):
+        links = np.log(normalized(forest.own[subclasses] + forest.s / forest.own[0].size))
+    branches = scores[:, subclasses, None, :] + links
+    best = branches.max(axis=3)
+    for root in np.unique(forest.parent[subclasses]):
+        scores[:, root] += best[:, forest.parent[subclasses] == root].sum(axis=1)
+    return scores, subclasses, branches
+
+
+def _ties_best(scores: Floats) -> Bools:
+    return scores >= scores.max(axis=-1, keepdims=True) - TOLERANCE
+
+
+def _impossible(forest: Forest, scores: Floats) -> Bools:
+    return (scores[:, forest.parent < 0] == -np.inf).all(axis=2).any(axis=1)
+
+
+def most_probable(forest: Forest, rows: Ints) -> Optima:
+    """Footnote 6: the best subclass states for each superclass state, then the best of those."""
+    scores, subclasses, branches = _branches(forest, rows)
+    best = scores.argmax(axis=2)
+    above = best[:, forest.parent[subclasses], None]
+    best[:, subclasses] = np.take_along_axis(branches.argmax(axis=3), above, axis=2)[..., 0]
+    return Optima(best, np.ones(len(rows), dtype=bool), _impossible(forest, scores))
+
+
+class PreciseMaximality(Maximality):
+    """With s = 0 there is one member, and the maximal sequences are those that tie for best."""
+
+    def __init__(self, network: CredalNetwork, query: Query, forest: Forest) -> None:
+        super().__init__(network, query)
+        scores, self._subclasses, branches = _branches(forest, query.rows)
+        self._parents = forest.parent[self._subclasses]
+        self.impossible = _impossible(forest, scores)
+        self._roots = _ties_best(scores) | self.impossible[:, None, None]
+        self._branches = _ties_best(branches) | self.impossible[:, None, None, None]
+
+    def states(self) -> Bools:
+        found = self._roots.copy()
+        reached = self._branches & self._roots[:, self._parents, :, None]
+        found[:, self._subclasses] = reached.any(axis=2)
+        return found
+
+    def contains(self, configurations: Ints) -> Bools:
+        rows, below = np.arange(len(configurations))[:, None], self._subclasses
+        fits = self._roots[rows, range(configurations.shape[1]), configurations]
+        above = configurations[:, self._parents]
+        fits[:, below] = self._branches[rows, range(len(below)), above, configurations[:, below]]
+        return fits.all(axis=1)
+
+    def configurations(self, row: int) -> Iterator[tuple[int, ...]]:
+        options = [np.flatnonzero(states).tolist() for states in self._roots[row]]
+        for i in self._subclasses:
+            options[i] = [0]
+        for roots in itertools.product(*options):
+            choices = [[state] for state in roots]
+            for j, i in enumerate(self._subclasses):
+                choices[i] = np.flatnonzero(self._branches[row, j, roots[self._parents[j]]]).tolist()
+            yield from itertools.product(*choices)

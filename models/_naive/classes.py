@@ -1,0 +1,70 @@
+"""Zaffalon's test between all the classes of one variable."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from credalnet._inference.answers import TOLERANCE, Maximality
+from credalnet._inference.query import Query
+from credalnet._network import CredalNetwork
+from credalnet._types import Bools, Floats, Ints
+
+from .dominance import least_log_ratio
+from .forest import Forest
+from .stars import at_an_end
+
+
+class ClassMaximality(Maximality):
+    """The undominated classes. A pair's ends are the sum of a rival's and a candidate's."""
+
+    def __init__(self, network: CredalNetwork, query: Query, forest: Forest) -> None:
+        super().__init__(network, query)
+        self._kept = _undominated(forest, forest.cells(query.rows))
+
+    def states(self) -> Bools:
+        return self._kept[:, None]
+
+    def contains(self, configurations: Ints) -> Bools:
+        return np.take_along_axis(self._kept, configurations, axis=1)[:, 0]
+
+    def configurations(self, row: int) -> Iterator[tuple[int, ...]]:
+        return ((state,) for state in np.flatnonzero(self._kept[row]).tolist())
+
+
+def _undominated(forest: Forest, cells: Ints) -> Bools:
+    if "class ends" not in forest.derived:
+        forest.derived["class ends"] = _feature_ends(forest)
+    s, own = forest.s, forest.own[0, 0]
+    kept = np.ones((len(cells), len(own)), dtype=bool)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rival_own = [np.log(own + s), np.log(own), -s / (own + s), -s / own]
+        candidate_own = [-np.log(own), -np.log(own + s), -s / own, -s / (own + s)]
+        sums = forest.sums(cells, forest.derived["class ends"]) + [rival_own, candidate_own]
+        rivals, candidates = sums[:, 0], sums[:, 1]
+        # Dominance is transitive, so trying the strongest rivals first leaves few to try.
+        for a in np.argsort(-rivals[:, 1], axis=1).T:
+            rows = np.flatnonzero(kept[range(len(cells)), a] & (kept.sum(axis=1) > 1))
+            ends = rivals[rows, :, a[rows], None] + candidates[rows]
+            least, inside = at_an_end(ends)
+            open_ = inside & kept[rows] & (np.minimum(ends[:, 0], ends[:, 1]) > TOLERANCE)
+            least[inside] = np.minimum(ends[:, 0], ends[:, 1])[inside]
+            for i, b in np.argwhere(open_ & ~(ends[:, 1] - ends[:, 3] > TOLERANCE)).tolist():
+                least[i, b] = least_log_ratio(forest, cells[rows[i]], [a[rows[i]]], [b])
+            kept[rows] &= ~(least > TOLERANCE)
+    return kept
+
+
+def _feature_ends(forest: Forest) -> Floats:
+    """Each cell's share of the ends of each class: ``(n_cells, rival or candidate, 4, class)``."""
+    s, n, total = forest.s, forest.counts[:, 0], forest.totals[:, 0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rival = [np.log(n / (total + s)), np.log(n / total), s / (total + s), s / total]
+        candidate = [
+            np.log(total / n),
+            np.log((total + s) / (n + s)),
+            s / total - s / n,
+            s / (total + s) - s / (n + s),
+        ]
+    zero_count = np.array([-np.inf, -np.inf, 0, 0])[:, None, None]
+    ends = np.stack([np.where(n > 0, rival, zero_count), np.where(n < total, candidate, 0)])
+    return np.ascontiguousarray(np.where(total >= 0, ends, 0).transpose(2, 0, 1, 3))
