@@ -1,0 +1,247 @@
+"""The maximal and the most probable configurations of some variables."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from credalnet._errors import ImpossibleEvidenceError
+from credalnet._graph import DAG
+from credalnet._inference.answers import Maximality, Optima
+from credalnet._inference.query import Query, make_query
+from credalnet._inference.registry import Solver, choose_solver
+from credalnet._learning import IDMNetwork
+from credalnet._network import CredalNetwork
+from credalnet._text import listed
+from credalnet._types import Assignment, State, Variable
+
+from .elimination import Configuration
+from .search import Search
+
+MAP_CRITERIA = ("bayes", "maximin", "maximax")
+
+
+class MaximalSet:
+    """The configurations that no other dominates, found as they are asked for.
+
+    Iterating gives dicts from targets to states. ``configuration in result`` tests one without
+    listing the others; ``len(result)`` lists them all. Whatever could not be decided in time is
+    kept.
+
+    Attributes
+    ----------
+    targets : tuple
+    states : dict
+        The summary: for each target, the states that it has in some maximal configuration.
+    exact : bool
+        Whether all that the set lists, contains and summarises is proved maximal. If not, it is
+        an outer answer. Reading this does the work that it takes to know, up to the time limit.
+    solver : str
+    """
+
+    def __init__(self, answer: Maximality, solver: Solver) -> None:
+        self._answer, self._guarantee = answer, solver.guarantee
+        self._dag = answer.network.dag
+        self._all: dict[Configuration, None] | None = None
+        self.targets = answer.query.targets
+        self.solver = solver.name
+        self._check()
+
+    def _check(self) -> None:
+        if self._answer.impossible[0]:
+            raise impossible_evidence(self._dag, self._answer.query)
+
+    def _configurations(self) -> Iterator[Configuration]:
+        if self._all is not None:
+            yield from self._all
+            return
+        found: dict[Configuration, None] = {}
+        for configuration in self._answer.configurations(0):
+            self._check()
+            found[configuration] = None
+            yield configuration
+        self._all = found
+
+    def __iter__(self) -> Iterator[dict[Variable, State]]:
+        return (named(self._dag, self.targets, c) for c in self._configurations())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self._configurations())
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, configuration: Assignment) -> bool:
+        if not hasattr(configuration, "keys") or set(configuration.keys()) != set(self.targets):
+            raise ValueError(
+                f"A configuration maps each of {listed(self.targets)} to a state; "
+                f"got {configuration!r}."
+            )
+        states = tuple(self._dag.index(node, configuration[node]) for node in self.targets)
+        if self._all is not None:
+            return states in self._all
+        found = self._answer.contains(np.array([states]))
+        self._check()
+        return bool(found[0])
+
+    @functools.cached_property
+    def _summary(self) -> list[list[int]]:
+        if self._all is not None:
+            return [sorted(set(column)) for column in zip(*self._all, strict=True)]
+        found = self._answer.states()[0]
+        self._check()
+        return [np.flatnonzero(row).tolist() for row in found]
+
+    @property
+    def states(self) -> dict[Variable, tuple[State, ...]]:
+        return {
+            node: tuple(self._dag.states[node][state] for state in states)
+            for node, states in zip(self.targets, self._summary, strict=True)
+        }
+
+    @property
+    def exact(self) -> bool:
+        answer = self._answer
+        if self._all is None and answer.exact[0]:
+            if not isinstance(answer, Search) or answer.always_decides(0):
+                self._summary  # noqa: B018  Solvers report what they could not prove as they work.
+            elif (found := answer.decide_all(0)) is None:
+                answer.exact[0] = False
+            else:
+                self._all = dict.fromkeys(found)
+        return bool(answer.exact[0]) and self._guarantee == "exact"
+
+    def __repr__(self) -> str:
+        parts = [f"{node!r}: {{{listed(states)}}}" for node, states in self.states.items()]
+        more = f" and {len(parts) - 8:,} more" if len(parts) > 8 else ""
+        outer = "outer" if self._guarantee in ("exact", "outer") else "not exact"
+        status = "exact" if self.exact else outer
+        return f"<MaximalSet with {', '.join(parts[:8])}{more} ({status}, by {self.solver!r})>"
+
+
+class MostProbable(dict[Variable, State]):
+    """A dict from targets to states, which also has the attributes `exact` and `solver`."""
+
+    exact: bool
+    solver: str
+
+
+def maximal(
+    network: CredalNetwork,
+    targets: Any,
+    evidence: Assignment | None = None,
+    *,
+    solver: str = "auto",
+    time_limit: float | None = None,
+) -> MaximalSet:
+    """Find the configurations of the targets that no other dominates; see `dominance`.
+
+    Parameters
+    ----------
+    network : CredalNetwork
+    targets : variable or list of variables
+    evidence : mapping, optional
+        The observed variables and their states.
+    solver : str, default="auto"
+    time_limit : float, default=10
+        Seconds for each use of the result: a pass over it, a membership test or the summary.
+        After that, whatever quick bounds cannot reject is kept and ``exact`` is False.
+
+    Raises
+    ------
+    ImpossibleEvidenceError
+        If every member gives the evidence probability zero.
+
+    Examples
+    --------
+    >>> from credalnet import DAG, IDMNetwork
+    >>> net = IDMNetwork(DAG(states={"Die": ["a", "b", "c"]}), {"Die": [5, 4, 1]})
+    >>> found = maximal(net, "Die")
+    >>> list(found), found.states, found.exact
+    ([{'Die': 'a'}, {'Die': 'b'}], {'Die': ('a', 'b')}, True)
+    """
+    query = make_query(network, targets, evidence, time_limit)
+    chosen = choose_solver("maximality", network, query, solver)
+    return MaximalSet(chosen.run(network, query), chosen)
+
+
+def most_probable(
+    network: CredalNetwork,
+    targets: Any = None,
+    evidence: Assignment | None = None,
+    *,
+    criterion: str | None = None,
+    solver: str = "auto",
+    time_limit: float | None = None,
+) -> MostProbable:
+    """Find the most probable configuration of the targets, summing over the other variables.
+
+    Parameters
+    ----------
+    targets : variable or list of variables, optional
+        By default, all the variables that are not observed.
+    criterion : {"bayes", "maximin", "maximax"}, optional
+        The greatest posterior probability under the BDeu prior, the greatest lower one, or the
+        greatest upper one. The first is the default, and needs a network with counts.
+
+    The other parameters are those of `maximal`.
+
+    Returns
+    -------
+    dict
+        The state of each target; one of the best if several tie. It also has the attributes
+        ``solver`` and ``exact``, which is False if the configuration was not proved best in time.
+
+    Examples
+    --------
+    >>> from credalnet import DAG, IDMNetwork
+    >>> net = IDMNetwork(DAG(states={"Die": ["a", "b", "c"]}), {"Die": [5, 4, 1]})
+    >>> most_probable(net, "Die")
+    {'Die': 'a'}
+    """
+    if criterion is not None and criterion not in MAP_CRITERIA:
+        raise ValueError(f"criterion must be one of {listed(MAP_CRITERIA)}; got {criterion!r}.")
+    query = map_query(network, targets, evidence, time_limit, criterion=criterion or "bayes")
+    if query.criterion == "bayes" and not isinstance(network, IDMNetwork):
+        raise ValueError(
+            "This network has no counts, so it has no Bayesian MAP. "
+            "Give criterion='maximin' or criterion='maximax'."
+        )
+    chosen = choose_solver("map", network, query, solver)
+    answer: Optima = chosen.run(network, query)
+    if answer.impossible[0]:
+        raise impossible_evidence(network.dag, query)
+    result = MostProbable(named(network.dag, query.targets, answer.configurations[0]))
+    result.exact = bool(answer.exact[0]) and chosen.guarantee == "exact"
+    result.solver = chosen.name
+    return result
+
+
+def map_query(
+    network: CredalNetwork,
+    targets: Any,
+    evidence: Assignment | None,
+    time_limit: float | None,
+    **details: Any,
+) -> Query:
+    """A query whose targets are by default all the variables that are not observed."""
+    if targets is None and isinstance(network, CredalNetwork):
+        targets = [node for node in network.dag if evidence is None or node not in evidence]
+    return make_query(network, targets, evidence, time_limit, **details)
+
+
+def named(dag: DAG, nodes: Iterable[Variable], states: Iterable[int]) -> dict[Variable, State]:
+    """Replace the positions of states by their names."""
+    return {node: dag.states[node][state] for node, state in zip(nodes, states, strict=True)}
+
+
+def impossible_evidence(dag: DAG, query: Query) -> ImpossibleEvidenceError:
+    """The error for a query whose evidence has probability zero in every member."""
+    evidence = query.evidence()
+    shown = listed(named(dag, evidence, evidence.values()).items())
+    return ImpossibleEvidenceError(
+        f"The evidence {shown} is impossible: every member gives it probability zero."
+    )

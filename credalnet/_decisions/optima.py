@@ -1,0 +1,113 @@
+"""The generic solver for the most probable configuration."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from credalnet._inference.answers import EXACT_GAP, Infimum, Optima
+from credalnet._inference.query import Deadline, Query
+from credalnet._network import CredalNetwork
+
+from .elimination import MAX_CELLS, Configuration, MaxSum, sum_out
+from .factors import Factorization, distinct_rows
+from .local import CENTRAL, LOWER, UPPER
+from .screen import Screen
+from .search import FREE_STEPS, RowSolver
+
+Interval = tuple[float, float]
+
+
+def optima(network: CredalNetwork, query: Query) -> Optima:
+    """The best configuration of each row under the query's criterion."""
+    first, places = distinct_rows(query.rows)
+    best = np.zeros((len(first), len(query.targets)), dtype=np.int64)
+    exact, impossible = np.ones(len(first), dtype=bool), np.zeros(len(first), dtype=bool)
+    expectation = RowSolver("expectation", network, query)
+    for at, row in enumerate(first):
+        deadline = Deadline(query.time_limit)
+        problem = Factorization(network, query.targets, query.evidence(row))
+        if problem.impossible:
+            impossible[at] = True
+        elif query.criterion == "bayes":
+            best[at] = problem.central.best()
+        else:
+            scores = _Scores(problem, query.criterion, functools.partial(expectation, row))
+            best[at], exact[at] = _credal_optimum(problem, scores, deadline)
+    return Optima(best[places], exact[places], impossible[places])
+
+
+class _Scores:
+    """Encloses a configuration's lower (maximin) or upper (maximax) posterior probability."""
+
+    def __init__(
+        self, problem: Factorization, criterion: str, solve: Callable[..., list[Infimum]]
+    ) -> None:
+        self.layer = LOWER if criterion == "maximin" else UPPER
+        # With no evidence below the targets, their factors sum to one in every member.
+        self.normalized = not any(v in problem.evidence for g in problem.groups for v in g.nodes)
+        self._problem, self._solve = problem, solve
+        self._totals = [float(sum_out(problem.layer(k), problem.sizes)) for k in range(3)]
+
+    def quick(self, b: Configuration) -> Interval:
+        """An enclosure from the factors' bounds."""
+        own = sum(factor.layers[:, factor.cell(b)] for factor in self._problem.factors)
+        assert isinstance(own, np.ndarray)
+        central = math.exp(own[CENTRAL] - self._totals[CENTRAL])
+        if self.normalized:
+            bound = math.exp(min(own[self.layer], 0.0))
+        else:
+            other = UPPER if self.layer == LOWER else LOWER
+            bound = _share(own[self.layer], _without(self._totals[other], own[other]), self.layer)
+        return (bound, central) if self.layer == LOWER else (central, bound)
+
+    def close(self, b: Configuration, seconds: float, beat: float | None = None) -> Interval:
+        """An enclosure from a solver, which may stop once it knows the side of `beat`."""
+        low, high = self.quick(b)
+        if math.prod(self._problem.sizes) > MAX_CELLS or seconds == 0:
+            return low, high
+        sign = 1.0 if self.layer == LOWER else -1.0
+        gamble = np.zeros((1, *self._problem.sizes))
+        gamble[0][b] = sign
+        threshold = None if beat is None else sign * beat
+        (found,) = self._solve(gambles=gamble, time_limit=seconds, threshold=threshold)
+        least, most = sorted([sign * found.outer, sign * found.inner])
+        return max(low, least), min(high, most)
+
+
+def _without(total: float, part: float) -> float:
+    """The logarithm of a sum less one of its terms."""
+    return -math.inf if part >= total else total + math.log(-math.expm1(part - total))
+
+
+def _share(own: float, rest: float, layer: int) -> float:
+    """``own / (own + rest)`` from logarithms, with the cautious value for 0 / 0."""
+    if own == rest == -math.inf:
+        return 0.0 if layer == LOWER else 1.0
+    return math.exp(own - np.logaddexp(own, rest))
+
+
+def _credal_optimum(
+    problem: Factorization, scores: _Scores, deadline: Deadline
+) -> tuple[Configuration, bool]:
+    """Search the survivors of the screen: a dominated configuration never scores better."""
+    guess = MaxSum(problem.tree, problem.layer(scores.layer))
+    # If every lower probability is zero they all tie, and the central choice is a maximal one.
+    best = start = guess.best() if guess.value > -np.inf else problem.central.best()
+    if problem.tight and scores.normalized:
+        return best, True
+    score: Interval | None = None
+    unbeaten = 0.0
+    for step, b in enumerate(Screen(problem).survivors()):
+        if step > FREE_STEPS and deadline.passed:
+            return best, False
+        if b is None or b == start or scores.quick(b)[1] <= (score or scores.quick(best))[0]:
+            continue
+        score = score or scores.close(best, deadline.remaining / 2)
+        other = scores.close(b, deadline.remaining / 2, beat=score[0])
+        if other[0] > score[0]:
+            closer = scores.close(b, deadline.remaining / 2)
+            best, score, other = b, (max(other[0], closer[0]), min(other[1], closer[1])), score
+        unbeaten = max(unbeaten, other[1])
+    return best, score is None or unbeaten <= score[0] * (1 + 10 * EXACT_GAP)
