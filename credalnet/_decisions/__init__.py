@@ -1,5 +1,15 @@
 """Decision criteria and most probable configurations."""
 
 from .configurations import MaximalSet, maximal, most_probable
+from .decision import Decision, decide
+from .robust import Robustness, robustness
 
-__all__ = ["MaximalSet", "maximal", "most_probable"]
+__all__ = [
+    "Decision",
+    "MaximalSet",
+    "Robustness",
+    "decide",
+    "maximal",
+    "most_probable",
+    "robustness",
+]
