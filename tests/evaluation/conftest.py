@@ -1,0 +1,21 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def multilabel():
+    """Three labels, with numeric, text and whole-number features, on a shuffled index."""
+    rng = np.random.default_rng(0)
+    Y = pd.DataFrame(rng.random((60, 3)) < [0.4, 0.6, 0.3], columns=["c", "a", "b"]).astype(int)
+    X = pd.DataFrame(
+        {
+            "noise": rng.normal(size=60),
+            "x": Y.c + rng.normal(size=60) / 2,
+            "text": np.where(Y.a ^ (rng.random(60) < 0.2), "up", "down"),
+            "count": Y.b + rng.integers(0, 3, 60),
+        }
+    )
+    X.loc[::9, ["x", "text"]] = np.nan
+    index = rng.permutation(60) + 100
+    return X.set_axis(index), Y.set_axis(index)
