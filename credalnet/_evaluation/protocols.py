@@ -1,11 +1,13 @@
 """Preparing data once for all the estimators of a fold."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from credalnet._errors import CredalWarning
 from credalnet._files.datasets.read import DeclaredStates
 from credalnet._preparation.cfs import select_features
 from credalnet._preparation.columns import Columns
@@ -30,7 +32,9 @@ class Preparation:
     def apply(self, table: Columns, targets: Targets, train: Bools) -> pd.DataFrame:
         """Fit on the training rows, and encode all the rows as integers with declared states."""
         encoder = Encoder.fit(table, self.bins, weights=None if train.all() else train * 1.0)
-        codes, features = encoder.transform(table), encoder.features
+        # A category that only held-out rows show is a gap, which is to be expected of folds.
+        with warnings.catch_warnings(action="ignore", category=CredalWarning):
+            codes, features = encoder.transform(table), encoder.features
         if self.features == "cfs":
             kept = select_features(codes[train], targets.codes[train])
             if kept.size:
