@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.arrays import SparseArray
 from scipy import sparse
 
 from credalnet._errors import FormatError
@@ -216,16 +217,20 @@ class ArffTable(Table[Any]):
         return recoded(codes, seen, sorted(text for text in seen if text is not None))
 
 
-def _sparse_column(attribute: Attribute, column: Any) -> pd.arrays.SparseArray:
-    index = pd.arrays.SparseArray.from_spmatrix(column).sp_index
+def _sparse_column(attribute: Attribute, column: Any) -> SparseArray:
+    numbers = SparseArray.from_spmatrix(column)
     if attribute.kind == "numeric":
-        return pd.arrays.SparseArray(column.data, sparse_index=index, fill_value=0.0)
+        return numbers
     states, gaps = attribute.states, np.isnan(column.data)
     dtype = object if isinstance(states[0], str) else float if gaps.any() else np.int64
     values = np.array(states, dtype=dtype)[np.where(gaps, 0, column.data).astype(int)]
     if gaps.any():
         values[gaps] = np.nan
-    return pd.arrays.SparseArray(values, sparse_index=index, dtype=pd.SparseDtype(dtype, states[0]))
+    if hasattr(SparseArray, "from_indices"):  # pandas 3.1 deprecates `sparse_index` for it.
+        return SparseArray.from_indices(
+            values, indices=column.indices, length=len(numbers), fill_value=states[0]
+        )
+    return SparseArray(values, numbers.sp_index, dtype=pd.SparseDtype(dtype, states[0]))
 
 
 def _seconds(attribute: Attribute, text: str) -> float:

@@ -18,17 +18,18 @@ from credalnet._text import listed
 from credalnet._types import Ints
 
 from .arff_header import unescaped
+from .numerals import BOOLEANS, NUMERIC_GAPS
 from .table import Block, Table, check_size, distinct, folded
 
 Labels: TypeAlias = str | int | os.PathLike[str] | Iterable[str] | None
 
 _MAX_XML_BYTES = 2**26
 _GAP = -1
-# Spreadsheets write booleans in the user's language.
 _TRUTH = {
-    **dict.fromkeys(["true", "yes", "t", "y", "wahr", "vrai", "verdadero", "vero"], 1),
-    **dict.fromkeys(["false", "no", "f", "n", "falsch", "faux", "falso"], 0),
-    **dict.fromkeys(["", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"], _GAP),
+    **{word: int(truth) for word, truth in BOOLEANS.items()},
+    **dict.fromkeys(["yes", "y", "t"], 1),
+    **dict.fromkeys(["no", "n", "f"], 0),
+    **dict.fromkeys(NUMERIC_GAPS - {"-", "–", "—", "none"}, _GAP),  # Those four may mean "no".
 }
 
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from credalnet._errors import FormatError
@@ -12,8 +13,12 @@ from credalnet._files.source import FilePath, open_bytes, text_lines, uncompress
 
 from .arff import ArffTable
 from .cautions import warn_of_useless_columns
+from .delimited import open_delimited
+from .excel import open_workbook
 from .labels import Labels, binary_labels, is_binary, label_columns, tag_labels
-from .table import Block, Options, Table
+from .parquet import ParquetTable
+from .table import Block, Options, Table, distinct
+from .typist import Typist
 
 
 class DeclaredStates(dict[str, list[Any]]):
@@ -101,13 +106,24 @@ def read_dataset(
 @contextmanager
 def open_table(path: FilePath, options: Options) -> Iterator[Table[Any]]:
     """Open a data file with the reader that its content calls for."""
-    with open_bytes(path) as stream:
+    suffix = uncompressed_name(path).suffix.lower()
+    with ExitStack() as stack:
+        stream = stack.enter_context(open_bytes(path))
         head = stream.peek()[: 2**16]
-        is_arff = re.match(rb"(?i)(\xef\xbb\xbf)?(\s|%.*)*+@relation", head)
-        if is_arff or uncompressed_name(path).suffix.lower() == ".arff":
+        if head.startswith(b"PK\x03\x04"):
+            yield open_workbook(path, options, stack)
+        elif re.match(rb"PAR1[\x00-\x08\x10-\x1f]", head) or suffix == ".parquet":
+            yield ParquetTable(path, stack)
+        elif head.startswith(b"\xd0\xcf\x11\xe0"):
+            raise FormatError(
+                f"{path} is in Excel's old format, or has a password. Save it as a plain .xlsx."
+            )
+        elif re.match(rb"(?i)(\xef\xbb\xbf)?(\s|%.*)*+@relation", head) or suffix == ".arff":
             yield ArffTable(path, text_lines(path, stream, options.encoding))
+        elif suffix in (".json", ".jsonl", ".xml", ".html"):
+            raise FormatError(f"{path} is not ARFF, CSV, TSV, Excel or Parquet.")
         else:
-            raise FormatError(f"{path} is not an ARFF file.")
+            yield open_delimited(path, text_lines(path, stream, options.encoding), options)
 
 
 def read_table(
@@ -127,13 +143,20 @@ def read_table(
         raise ValueError(f"{id!r} cannot be both the identifier and a label.")
     apart = {*targets, *ids, *(table.find(name, "which was to be ignored") for name in ignore)}
     block = table.whole(ids, progress)
-    index = pd.RangeIndex(len(block.lines))
-    if ids:
-        index = pd.Index(block.columns[ids[0]], name=ids[0])
-    features = {name: block.columns[name] for name in table.names if name not in apart}
-    Y = pd.DataFrame(_labels(table, block, targets, tags), index)
+    apart.update(name for name in table.unnamed if distinct(block.columns[name])[1] == [""])
+    index = identifiers(block, ids[0]) if ids else pd.RangeIndex(len(block.lines))
+    typist = Typist(table, options)
+    features = typist.inferred(block, (name for name in table.names if name not in apart))
+    found = _labels(table, block, targets, tags)
+    Y = pd.DataFrame(typist.inferred(block, targets) if found is None else found, index)
     warn_of_useless_columns(table.path, features)
     return feature_frame(features, block, index), Y
+
+
+def identifiers(block: Block, name: str) -> pd.Index:
+    """A column that was read verbatim, as text."""
+    codes, values = distinct(block.columns[name])
+    return pd.Index(np.array([*map(str, values), ""], dtype=object)[codes], name=name)
 
 
 def feature_frame(columns: dict[str, Any], block: Block, index: pd.Index) -> pd.DataFrame:
@@ -144,7 +167,10 @@ def feature_frame(columns: dict[str, Any], block: Block, index: pd.Index) -> pd.
     return frame
 
 
-def _labels(table: Table[Any], block: Block, names: list[str], tags: str | None) -> dict[str, Any]:
+def _labels(
+    table: Table[Any], block: Block, names: list[str], tags: str | None
+) -> dict[str, Any] | None:
+    """The labels as 0 and 1, or None if they are one column of classes."""
     if len(names) != 1:
         if tags:
             raise ValueError(f"Tags come in one column, but {len(names)} were named as labels.")
@@ -152,4 +178,4 @@ def _labels(table: Table[Any], block: Block, names: list[str], tags: str | None)
     column = block.columns[names[0]]
     if not tags and is_binary(column):
         return binary_labels(table, block, names)
-    return tag_labels(table, column, tags) or {names[0]: column}
+    return tag_labels(table, column, tags)

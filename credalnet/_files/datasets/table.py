@@ -99,12 +99,21 @@ class Table(ABC, Generic[Piece]):
     ----------
     label_count : int or None
         The number of leading labels that the file declares; negative if they are trailing.
+    declared_values : int
+        How many values the file says that it has, if it does.
+    unnamed : collection of str
+        The names that were made up for columns without one.
+    is_text : bool
+        Whether the format has no types, so that its `Cells` may be numbers.
     comma_is_likely : bool
         Whether the file looks as if it came from where the decimal mark is a comma.
     """
 
     unit = "line"
     label_count: int | None = None
+    declared_values = 0
+    unnamed: Collection[str] = ()
+    is_text = False
     comma_is_likely = False
 
     def __init__(self, path: FilePath, names: Sequence[str]) -> None:
@@ -128,6 +137,7 @@ class Table(ABC, Generic[Piece]):
 
     def whole(self, verbatim: Collection[str], progress: Callable[[int], object]) -> Block:
         """All the rows, in one block. `progress` is told how many more have been read."""
+        check_size(self.path, self.declared_values)
         pieces, places, total = [], [], 0
         for piece, lines, values in self._pieces(verbatim):
             total += values
@@ -162,9 +172,10 @@ class Table(ABC, Generic[Piece]):
         return found
 
 
-def folded(text: str) -> str:
+def folded(text: str, *, keep_case: bool = False) -> str:
     """The text without differences of case, spacing and Unicode composition."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    return text if keep_case else text.casefold()
 
 
 def folded_name(name: str) -> str:
@@ -181,7 +192,7 @@ def distinct(column: Any) -> tuple[Ints, list[Any]]:
     if isinstance(column, pd.arrays.SparseArray):
         column = column.to_dense()
     codes, values = pd.factorize(column)
-    return codes, pd.Index(values).tolist()
+    return codes, pd.Series(values).tolist()
 
 
 def recoded(codes: Ints, values: Iterable[Any], states: Sequence[Any]) -> pd.Categorical:

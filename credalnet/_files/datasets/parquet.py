@@ -1,0 +1,101 @@
+"""Parquet files, through pyarrow."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from credalnet._errors import FormatError, TooLargeError
+from credalnet._files.source import FilePath, check_expansion
+from credalnet._types import Ints
+
+from .table import BLOCK_ROWS, BLOCK_VALUES, Block, Cells, Table
+
+MAX_ROW_GROUP_BYTES = 2**32
+
+
+class ParquetTable(Table[pa.RecordBatch]):
+    """A Parquet file. Its columns keep their types: digits stored as text stay text."""
+
+    unit = "row"
+
+    def __init__(self, path: FilePath, stack: ExitStack) -> None:
+        self.path = path
+        with self._reading():
+            self._file = stack.enter_context(pq.ParquetFile(path, pre_buffer=False))
+            stored, metadata = self._file.schema_arrow, self._file.metadata
+            sizes = [metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)]
+            # Text is read as a dictionary, or one long value repeated could fill the memory.
+            self._texts = [field.name for field in stored if _is_text(field.type)]
+            self._file = stack.enter_context(
+                pq.ParquetFile(
+                    path, read_dictionary=self._texts, pre_buffer=False, buffer_size=2**16
+                )
+            )
+        check_expansion(path, Path(path).stat().st_size, sum(sizes))
+        if max(sizes, default=0) > MAX_ROW_GROUP_BYTES:
+            limit = MAX_ROW_GROUP_BYTES // 2**30
+            raise TooLargeError(f"{path} has a row group past the limit of {limit} GB.")
+        self._stored = [name for name in stored.names if not name.startswith("__index_level_")]
+        super().__init__(path, [name.strip() for name in self._stored])
+        self.declared_values = metadata.num_rows * len(self.names)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise FormatError(f"{self.path} is a damaged Parquet file: {error}") from None
+
+    def _pieces(self, verbatim: Collection[str]) -> Iterator[tuple[pa.RecordBatch, Ints, int]]:
+        size = min(BLOCK_ROWS, BLOCK_VALUES // max(len(self.names), 1))
+        self._verbatim, done = verbatim, 0
+        with self._reading():
+            for batch in self._file.iter_batches(size, use_threads=False):
+                yield batch, np.arange(len(batch)) + done + 1, len(batch) * len(self.names)
+                done += len(batch)
+
+    def _block(self, pieces: list[pa.RecordBatch], lines: Ints) -> Block:
+        table, texts = pa.Table.from_batches(pieces), set(self._texts)
+        with self._reading():
+            columns = {
+                name: _cells(table[stored]) if stored in texts else self._typed(name, table[stored])
+                for name, stored in zip(self.names, self._stored, strict=True)
+            }
+        return Block(columns, lines)
+
+    def _typed(self, name: str, column: pa.ChunkedArray) -> Any:
+        kind = column.type
+        if name in self._verbatim and not pa.types.is_nested(kind):
+            return Cells.of(column.cast(pa.string()).fill_null("").combine_chunks())
+        if pa.types.is_nested(kind):
+            # Lists may be tags. `pd.factorize` needs them hashable.
+            rows = [row if row is None else tuple(map(str, row)) for row in column.to_pylist()]
+            return pd.Series(rows, dtype=object).to_numpy()
+        if pa.types.is_decimal(kind) or pa.types.is_null(kind):
+            column = column.cast(pa.float64())
+        if pa.types.is_boolean(kind) and column.null_count:
+            return pd.Categorical(column.to_pylist(), [False, True])
+        series = column.to_pandas(date_as_object=False)
+        return series.to_numpy() if series.dtype.kind in "biuf" else series.array
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+
+
+def _cells(column: pa.ChunkedArray) -> Cells:
+    parts = []
+    for chunk in column.chunks:
+        # A batch's dictionary may hold values that only other batches use.
+        codes, used = pd.factorize(chunk.indices.fill_null(-1).to_numpy())
+        texts = chunk.dictionary.take(pa.array(used, mask=used < 0)).cast(pa.string())
+        trimmed = Cells.of(pc.utf8_trim_whitespace(texts.fill_null("")))
+        parts.append(Cells(trimmed.codes[codes], trimmed.texts))
+    return Cells.joined(parts)
