@@ -1,0 +1,318 @@
+"""Turns variable elimination into a circuit."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from credalnet._errors import TooLargeError
+from credalnet._types import Floats, Ints
+
+from . import kernels as k
+from .rows import Rows
+from .tables import Draft, Product, Table
+
+MAX_OPERANDS = 2**22
+"""A circuit's limit, which keeps it to about 300 MB and one pass over it to about 0.1 s."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An order of elimination.
+
+    Attributes
+    ----------
+    steps : list of (variable, dropped)
+        `dropped` are the variables that the step bounds away, by a least and a greatest value
+        over their states, to stay within memory.
+    cost : int
+        About how many operands the circuit will have.
+    causal : bool
+        Whether children go before parents. Only then does a gate see whole rows.
+    relaxed : bool
+        Whether steps were allowed to drop variables.
+    """
+
+    steps: list[tuple[int, set[int]]]
+    cost: int
+    causal: bool
+    relaxed: bool
+
+
+def plan(
+    product: Product,
+    *,
+    causal: bool = True,
+    widest: float = math.inf,
+    rng: np.random.Generator | None = None,
+) -> Plan | None:
+    """Eliminate greedily, keeping each step to `widest` cells. None if the circuit is too big."""
+    sizes = product.sizes
+    near: dict[int, set[int]] = {v: set(product.targets) for v in product.targets}
+    waiting = dict.fromkeys(range(len(sizes)), 0)
+    parents: dict[int, tuple[int, ...]] = {}
+    cost = 0
+    for table in product.tables:
+        pending = causal and table.child is not None
+        if pending:
+            parents[table.variables[-1]] = table.scope
+            for v in table.scope:
+                waiting[v] += 1
+        for v in table.variables:
+            near.setdefault(v, set()).update(() if pending else table.variables)
+    noise = [1.0] * len(sizes) if rng is None else np.exp(rng.normal(0, 1, len(sizes))).tolist()
+
+    def cells(variables: set[int]) -> int:
+        return math.prod([sizes[v] for v in variables]) if len(variables) < 200 else 2**200
+
+    def score(v: int) -> float:
+        return min(cells(near[v].union(parents.get(v, ())) - {v}), 2**200) * noise[v]
+
+    heap = [(score(v), -v) for v in near if not waiting[v]]
+    heapq.heapify(heap)
+    steps = []
+    while heap:
+        known, v = heapq.heappop(heap)
+        if (v := -v) not in near or known != score(v):
+            continue
+        family = {v, *parents.get(v, ())}
+        scope, dropped = near.pop(v) | family, set()
+        if cells(scope) > widest:
+            # Ancestors are numbered first and stay in scope longest; targets matter most.
+            for other in sorted(scope - family, key=lambda u: (u in product.targets, u)):
+                if cells(scope) > widest:
+                    scope.remove(other)
+                    dropped.add(other)
+        cost += 2 * cells(scope)
+        if cost > MAX_OPERANDS and widest == math.inf:
+            return None
+        steps.append((v, dropped))
+        scope.remove(v)
+        for other in parents.get(v, ()):
+            waiting[other] -= 1
+        for other in scope | dropped:
+            near[other].discard(v)
+            near[other].update(scope if other in scope else ())
+            if not waiting[other]:
+                heapq.heappush(heap, (score(other), -other))
+    return Plan(steps, cost, causal, widest < math.inf)
+
+
+@dataclass(frozen=True)
+class _Factor:
+    scope: tuple[int, ...]
+    gates: Ints
+    block: int
+    signed: bool
+
+
+class Builder:
+    """Builds the circuit of a product of tables with one function of its targets.
+
+    Attributes
+    ----------
+    circuit : Circuit
+    centre : ndarray
+        The member of widest support, in the layout of ``circuit.member``.
+    """
+
+    def __init__(self, product: Product, order: Plan) -> None:
+        self._sizes = product.sizes
+        self._limit = math.inf if order.relaxed else 2 * MAX_OPERANDS
+        self._blocks: list[list[int]] = []
+        self._operands: list[Ints] = []
+        self._gate_rows: list[Ints] = []
+        self._row_sets: list[tuple[Rows, int, Ints | int]] = []
+        self._slots: list[tuple[Table, int]] = []
+        self._groups: dict[frozenset[int], _Factor] = {}
+        shape = [product.sizes[v] for v in product.targets]
+        self._n_leaves = math.prod(shape)
+        self._n_gates = k.LEAVES + self._n_leaves
+        self._n_operands = self._n_rows = self._n_slots = 0
+
+        position = {v: i for i, (v, _) in enumerate(order.steps)}
+        buckets: list[list[_Factor]] = [[] for _ in range(len(position) + 1)]
+
+        def file(factor: _Factor) -> None:
+            buckets[min([position[v] for v in factor.scope], default=-1)].append(factor)
+
+        file(_Factor(product.targets, np.arange(k.LEAVES, self._n_gates).reshape(shape), -1, True))
+        own = {t.child: t for t in product.tables if order.causal and t.child is not None}
+        for table in product.tables:
+            if table.child not in own:
+                file(self._entries(table))
+        for (v, dropped), bucket in zip(order.steps, buckets, strict=False):
+            joint = self._multiply([self._drop(factor, dropped) for factor in bucket])
+            file(self._expect(joint, v, own[v]) if v in own else self._sum(joint, v))
+        if len(buckets[-1]) > 1 or buckets[-1][0].block < 0:
+            self._multiply([*buckets[-1], _Factor((), np.array(k.ONE), -1, False)])
+        self.circuit = self._finish()
+
+    def fresh(self) -> k.Circuit:
+        """The circuit with all its rows unrestricted, to be narrowed by one search."""
+        self.circuit.stale[:] = True
+        return self.circuit._replace(
+            rows=self.circuit.rows.copy(), points=self.circuit.points.copy()
+        )
+
+    def record(self, member: Floats, draft: Draft) -> None:
+        """Write a member of the circuit into the tables of a member of the network."""
+        for table, slot in self._slots:
+            centre = table.rows.centre
+            table.record(member[slot : slot + centre.size].reshape(centre.shape), draft)
+
+    def _spread(self, array: Ints, axes: tuple[int, ...], scope: tuple[int, ...]) -> Ints:
+        """An array over the variables `axes`, repeated over the rest of `scope`."""
+        if axes == scope:
+            return array
+        moved = array.transpose([axes.index(v) for v in scope if v in axes])
+        spread = np.empty([self._sizes[v] for v in scope], dtype=np.int32)
+        spread[...] = moved.reshape([self._sizes[v] if v in axes else 1 for v in scope])
+        return spread
+
+    def _block(
+        self,
+        scope: tuple[int, ...],
+        operands: Ints,
+        inputs: Iterable[_Factor],
+        rows: Rows | None = None,
+        row_at: Ints | int = 0,
+    ) -> _Factor:
+        """Add a gate for each cell of the scope. The operands' last axis is within a gate."""
+        block, arity, signed = len(self._blocks), operands.shape[-1], False
+        for factor in inputs:
+            signed |= factor.signed
+            if factor.block >= 0:
+                self._blocks[factor.block][k.CONSUMER] = block
+        first, first_row, n = self._n_gates, self._n_rows, operands.size // arity
+        factor = _Factor(
+            scope, np.arange(first, first + n).reshape(operands.shape[:-1]), block, signed
+        )
+        gate_row = np.empty(factor.gates.shape, dtype=np.int32)
+        gate_row[...] = -1 if rows is None else first_row + row_at
+        if rows is not None:
+            group: Ints | int = -1
+            if len(rows.counts) == n and not signed:
+                # Gates for the same cell of the same scope are multiplied, so they move together.
+                leader = self._groups.setdefault(
+                    frozenset(scope), _Factor(scope, gate_row, 0, False)
+                )
+                group = np.empty(n, dtype=np.int64)
+                group[np.ravel(row_at)] = self._spread(leader.gates, leader.scope, scope).ravel()
+            self._row_sets.append((rows, block, group))
+            self._n_rows += len(rows.counts)
+            self._n_slots += rows.centre.size
+        self._blocks.append(
+            [first, first + n, self._n_operands, arity, first_row, self._n_rows, signed, block]
+        )
+        self._operands.append(operands.ravel())
+        self._gate_rows.append(gate_row.ravel())
+        self._n_gates += n
+        self._n_operands += operands.size
+        if self._n_operands > self._limit:
+            raise TooLargeError("The circuit is far larger than its plan.")
+        return factor
+
+    def _entries(self, table: Table) -> _Factor:
+        """The table's entries, each the expectation of an indicator."""
+        size, scope = table.rows.centre.shape[1], table.variables
+        row_at, state_at = self._spread(table.row_at, table.scope, scope), table.state_at
+        if state_at is None:
+            state_at = self._spread(np.arange(size), scope[-1:], scope)
+        self._slots.append((table, self._n_slots))
+        operands = np.where(state_at[..., None] == np.arange(size), k.ONE, k.ZERO)
+        return self._block(scope, operands, (), table.rows, row_at)
+
+    def _multiply(self, factors: list[_Factor]) -> _Factor:
+        """Multiply small factors first, and the signed one, as first operand, last."""
+        heap = [(f.signed, f.gates.size, i, f) for i, f in enumerate(factors)]
+        heapq.heapify(heap)
+        while len(heap) > 1:
+            b, a = heapq.heappop(heap)[-1], heapq.heappop(heap)[-1]
+            scope = a.scope + tuple(v for v in b.scope if v not in a.scope)
+            operands = np.empty([*(self._sizes[v] for v in scope), 2], dtype=np.int32)
+            operands[..., 0] = self._spread(a.gates, a.scope, scope)
+            operands[..., 1] = self._spread(b.gates, b.scope, scope)
+            f = self._block(scope, operands, (a, b))
+            heapq.heappush(heap, (f.signed, f.gates.size, len(factors) + f.block, f))
+        return heap[0][-1] if heap else _Factor((), np.array(k.ONE), -1, False)
+
+    def _expect(self, factor: _Factor, v: int, table: Table) -> _Factor:
+        scope = table.scope + tuple(u for u in factor.scope if u != v and u not in table.scope)
+        self._slots.append((table, self._n_slots))
+        operands = self._spread(factor.gates, factor.scope, (*scope, v))
+        row_at = self._spread(table.row_at, table.scope, scope)
+        return self._block(scope, operands, [factor], table.rows, row_at)
+
+    def _reduce(self, factor: _Factor, v: int, points: Floats) -> _Factor:
+        scope = tuple(u for u in factor.scope if u != v)
+        operands = self._spread(factor.gates, factor.scope, (*scope, v))
+        return self._block(scope, operands, [factor], Rows.of_points(points))
+
+    def _sum(self, factor: _Factor, v: int) -> _Factor:
+        return self._reduce(factor, v, np.ones((1, self._sizes[v])))
+
+    def _drop(self, factor: _Factor, dropped: set[int]) -> _Factor:
+        for v in dropped.intersection(factor.scope):
+            factor = self._reduce(factor, v, np.eye(self._sizes[v]))
+        return factor
+
+    def _finish(self) -> k.Circuit:
+        sets = [rows for rows, _, _ in self._row_sets]
+        lengths = [len(rows.counts) for rows in sets]
+        shapes = [(*rows.points.shape[1:], block) for rows, block, _ in self._row_sets]
+        n_points, size, block = np.repeat(shapes, lengths, axis=0).T
+        table = np.zeros((self._n_rows, 9), dtype=np.int64)
+        table[1:, k.AT], table[1:, k.SLOT] = (n_points * size).cumsum()[:-1], size.cumsum()[:-1]
+        table[:, k.SIZE], table[:, k.BLOCK] = size, block
+        table[:, k.STOP] = np.concatenate([rows.counts for rows in sets])
+        interval = np.concatenate([rows.interval for rows in sets])
+        table[:, k.BETWEEN] = np.where(interval, k.UNDECIDED, k.LISTED)
+        for _, b, group in self._row_sets:
+            table[self._blocks[b][k.FIRST_ROW] : self._blocks[b][k.LAST_ROW], k.GROUP] = group
+        self.centre = np.concatenate([rows.centre.ravel() for rows in sets])
+        mantissa = np.zeros((3, self._n_gates))
+        mantissa[:, k.ONE] = 1
+        depth = int(table[:, k.STOP].sum()) + self._n_slots + 1
+        no_row = np.full(k.LEAVES + self._n_leaves, -1)
+        return k.Circuit(
+            blocks=np.array(self._blocks, dtype=np.int64),
+            operands=np.concatenate(self._operands, dtype=np.int32),
+            gate_row=np.concatenate([no_row, *self._gate_rows], dtype=np.int32),
+            rows=table,
+            points=np.concatenate([rows.points.ravel() for rows in sets]),
+            numerator=np.ones(self._n_leaves),
+            denominator=np.ones(self._n_leaves),
+            mantissa=mantissa,
+            exponent=np.zeros(mantissa.shape, dtype=np.int32),
+            weight=np.zeros(mantissa.shape),
+            chosen=np.zeros((3, self._n_operands)),
+            stale=np.ones(len(self._blocks), dtype=bool),
+            member=self.centre.copy(),
+            gradient=np.zeros(self._n_slots),
+            rounded=np.zeros(self._n_slots),
+            tally=np.zeros((3, self._n_rows)),
+            gamble=np.zeros(size.max()),
+            trail=np.zeros((depth, 5), dtype=np.int64),
+            saved=np.zeros((depth, 2)),
+        )
+
+
+def exact_circuit(product: Product, *, causal: bool) -> Builder | None:
+    """A circuit that drops nothing, if one fits in memory."""
+    order = plan(product, causal=causal)
+    try:
+        return Builder(product, order) if order else None
+    except TooLargeError:
+        return None
+
+
+def relaxed_circuit(product: Product) -> Builder:
+    """A circuit that only gives bounds, and always fits."""
+    order = plan(product, widest=max(MAX_OPERANDS // 8 // len(product.sizes), 16))
+    assert order is not None
+    return Builder(product, order)

@@ -1,0 +1,437 @@
+"""Compiled passes over a circuit: evaluation, derivatives, local search and branch and bound.
+
+A circuit is a tree of blocks of gates. A gate multiplies two earlier gates, or takes the
+expectation of k of them under a distribution from one row. It has three values: `LOW` and `HIGH`
+bound it over all members by letting every gate choose its distribution alone, and `MEMBER` is its
+value in one member. The leaves hold ``numerator - ratio * denominator``, so the root is negative
+in exactly those members whose ratio is smaller.
+
+A value is ``mantissa * BASE ** exponent``, so that nothing underflows.
+
+The kernels share one file because numba's cache does not notice changes in another.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from credalnet._types import Bools, Floats, Ints
+
+LOW, HIGH, MEMBER = range(3)
+ZERO, ONE, LEAVES = range(3)
+"""The two constant gates, and the first leaf."""
+
+FIRST, LAST, OPERANDS, ARITY, FIRST_ROW, LAST_ROW, SIGNED, CONSUMER = range(8)
+"""The columns of `Circuit.blocks`. A block of products has no rows."""
+
+AT, SIZE, START, STOP, BETWEEN, SLOT, BLOCK, GROUP, MODE = range(9)
+"""The columns of `Circuit.rows`.
+
+A row's points begin at AT in `Circuit.points`, and those from START to STOP are still allowed.
+BETWEEN is LISTED for vertices; for intervals it is the state that may lie strictly between its
+bounds, or UNDECIDED. A row read by a single gate is best at that gate's least or greatest value.
+Such rows have a GROUP, named by its first row, that agrees on a MODE: 1 for least, -1 for greatest.
+"""
+LISTED, UNDECIDED = -2, -1
+
+PROVED, FOUND, PAUSED = range(3)
+"""How `search` ends."""
+
+BASE = 2.0**128
+LOG_BASE = math.log(BASE)
+POWERS = BASE ** np.arange(-6.0, 7.0)
+
+
+class Circuit(NamedTuple):
+    """The arrays that the kernels work on."""
+
+    blocks: Ints
+    operands: Ints
+    gate_row: Ints
+    rows: Ints
+    points: Floats
+    numerator: Floats
+    denominator: Floats
+    mantissa: Floats  # (3, n_gates), like the next two
+    exponent: Ints
+    weight: Floats  # the derivative of the root's mantissa by each gate's
+    chosen: Floats  # (3, n_operands): the probability that a gate gave to each operand
+    stale: Bools  # the blocks whose bounds need computing again
+    member: Floats  # each row's distribution, at its SLOT; so are the next two
+    gradient: Floats
+    rounded: Floats
+    tally: Floats  # (3, n_rows): what a row's gates add to the root, its magnitude, and a score
+    gamble: Floats  # scratch space for one row
+    trail: Ints  # (depth, 5): a branching's row, next child and three things to restore
+    saved: Floats  # (depth, 2): the interval that a branching closed
+
+
+def kernel(function: Any) -> Any:
+    # Kernels allocate nothing, so counting references to the arrays would be pure cost.
+    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+
+
+@numba.njit(inline="always")
+def _power(exponent: int) -> float:
+    return POWERS[min(max(exponent, -6), 6) + 6]
+
+
+@numba.njit(inline="always")
+def _normal(mantissa: float, exponent: int) -> tuple[float, int]:
+    while 0 < abs(mantissa) < 1 / BASE:
+        mantissa, exponent = mantissa * BASE, exponent - 1
+    if abs(mantissa) > 2.0**32:
+        mantissa, exponent = mantissa / BASE, exponent + 1
+    return mantissa, exponent
+
+
+@kernel
+def _choose(rows: Ints, points: Floats, row: int, gamble: Floats, sign: int, out: Floats) -> None:
+    """Write the allowed distribution with the least expectation of ``sign * gamble``."""
+    at, k = rows[row, AT], rows[row, SIZE]
+    if rows[row, BETWEEN] == LISTED:
+        least, best = np.inf, at
+        for vertex in range(at + rows[row, START] * k, at + rows[row, STOP] * k, k):
+            total = 0.0
+            for x in range(k):
+                total += points[vertex + x] * gamble[x]
+            if sign * total < least:
+                least, best = sign * total, vertex
+        for x in range(k):
+            out[x] = points[best + x]
+        return
+    left = 1.0
+    for x in range(k):
+        out[x] = points[at + x]
+        left -= out[x]
+    while left > 1e-14:
+        best = -1
+        for x in range(k):
+            if out[x] < points[at + k + x] and (best < 0 or sign * gamble[x] < sign * gamble[best]):
+                best = x
+        if best < 0:
+            break
+        room = points[at + k + best] - out[best]
+        out[best] = points[at + k + best] if room <= left else out[best] + left
+        left -= room
+
+
+@kernel
+def _evaluate(c: Circuit, block: int, side: int) -> None:
+    """Compute one of the three values of a block's gates."""
+    m, e, chosen, gamble = c.mantissa[side], c.exponent[side], c.chosen[side], c.gamble
+    at, k = c.blocks[block, OPERANDS], c.blocks[block, ARITY]
+    first, last = c.blocks[block, FIRST], c.blocks[block, LAST]
+    if c.blocks[block, FIRST_ROW] == c.blocks[block, LAST_ROW]:
+        for gate in range(first, last):
+            a, b = c.operands[at], c.operands[at + 1]
+            other = HIGH if side == LOW and m[a] < 0 else side
+            m[gate], e[gate] = _normal(m[a] * c.mantissa[other, b], e[a] + c.exponent[other, b])
+            at += 2
+        return
+    for gate in range(first, last):
+        row = c.gate_row[gate]
+        sign = c.rows[row, MODE] or (1 if side == LOW else -1)
+        top, mixed = e[c.operands[at]], False
+        for x in range(k):
+            gamble[x] = m[c.operands[at + x]]
+            mixed |= e[c.operands[at + x]] != top
+        if side == MEMBER:
+            for x in range(k):
+                chosen[at + x] = c.member[c.rows[row, SLOT] + x]
+        elif not mixed:
+            _choose(c.rows, c.points, row, gamble, sign, chosen[at:])
+        # Scale to the largest operand; if the choice avoids that one, to the largest it uses.
+        ceiling = 2**30
+        while mixed:
+            top = -(2**30)
+            for x in range(k):
+                a = c.operands[at + x]
+                if m[a] != 0 and (chosen[at + x] > 0 or (ceiling == 2**30 and side != MEMBER)):
+                    top = max(top, e[a])
+            if top == -(2**30) or top >= ceiling:
+                top = 0 if ceiling == 2**30 else ceiling
+                break
+            ceiling = top
+            for x in range(k):
+                gamble[x] = m[c.operands[at + x]] * _power(e[c.operands[at + x]] - top)
+            if side != MEMBER:
+                _choose(c.rows, c.points, row, gamble, sign, chosen[at:])
+        total = 0.0
+        for x in range(k):
+            total += chosen[at + x] * gamble[x]
+        m[gate], e[gate] = _normal(total, top)
+        at += k
+
+
+@kernel
+def _set_leaves(c: Circuit, side: int, scale: float, level: float) -> None:
+    """Make the leaves ``scale * numerator - exp(level) * denominator``."""
+    exponent = math.ceil(level / LOG_BASE) if level > -np.inf else 0
+    mantissa, ratio = math.exp(level - exponent * LOG_BASE), math.exp(min(level, 700.0))
+    for i in range(len(c.numerator)):
+        above, below = scale * c.numerator[i], c.denominator[i]
+        m, e = _normal(above - ratio * below, 0) if above else _normal(-mantissa * below, exponent)
+        c.mantissa[side, LEAVES + i], c.exponent[side, LEAVES + i] = m, e
+
+
+@kernel
+def _member_root(c: Circuit, scale: float, level: float, everything: bool) -> tuple[float, int]:
+    """The size of the member's root, for the given leaves."""
+    _set_leaves(c, np.int64(MEMBER), scale, level)
+    for block in range(len(c.blocks)):
+        if everything or c.blocks[block, SIGNED]:
+            _evaluate(c, block, np.int64(MEMBER))
+    return abs(c.mantissa[MEMBER, -1]), c.exponent[MEMBER, -1]
+
+
+@kernel
+def log_ratio(c: Circuit, everything: bool) -> float:
+    """The log ratio of `Circuit.member`, NaN for 0 / 0, leaving minus its denominator at the root.
+
+    Without `everything`, only the blocks that depend on the leaves are computed again.
+    """
+    above, shift = _member_root(c, 1.0, -np.inf, everything)
+    below, exponent = _member_root(c, 0.0, 0.0, np.bool_(False))
+    return np.log(above / below) + (shift - exponent) * LOG_BASE
+
+
+@kernel
+def _pull_back(c: Circuit, block: int, side: int, blind: bool) -> None:
+    """Pass a block's weights on to its operands, and add its part of the rows' gradients.
+
+    If `blind`, every operand counts alike, even one of probability zero.
+    """
+    m, e, w = c.mantissa[side], c.exponent[side], c.weight[side]
+    first, k = c.blocks[block, FIRST], c.blocks[block, ARITY]
+    for gate in range(first, c.blocks[block, LAST]):
+        if w[gate] == 0:
+            continue
+        at, row = c.blocks[block, OPERANDS] + (gate - first) * k, c.gate_row[gate]
+        if row < 0:
+            a, b = c.operands[at], c.operands[at + 1]
+            other = HIGH if side == LOW and m[a] < 0 else side
+            weight = w[gate] * _power(e[a] + c.exponent[other, b] - e[gate])
+            w[a] += 1.0 if blind else weight * c.mantissa[other, b]
+            c.weight[other, b] += 1.0 if blind else weight * m[a]
+            continue
+        largest = 1e-300
+        for x in range(k):
+            a = c.operands[at + x]
+            power = _power(e[a] - e[gate])
+            c.gamble[x] = m[a] * power
+            largest = max(largest, abs(c.gamble[x]))
+            w[a] += 1.0 if blind else w[gate] * c.chosen[side, at + x] * power
+        weight = w[gate]
+        if side != MEMBER:
+            sign = c.rows[row, MODE] or (1 if side == LOW else -1)
+            weight = sign * (1 / largest if blind else abs(weight))
+        for x in range(k):
+            c.gradient[c.rows[row, SLOT] + x] += weight * c.gamble[x]
+        c.tally[0, row] += weight * m[gate]
+        c.tally[1, row] += abs(weight) * largest
+
+
+@kernel
+def differentiate(c: Circuit, side: int, blind: bool) -> None:
+    """Compute the weights and gradients of the root's `LOW` or `MEMBER` value."""
+    c.weight.fill(0.0)
+    c.gradient.fill(0.0)
+    c.tally.fill(0.0)
+    c.weight[side, -1] = 1.0
+    for block in range(len(c.blocks) - 1, -1, -1):
+        _pull_back(c, block, side, blind)
+        if side == LOW and not c.blocks[block, SIGNED]:
+            _pull_back(c, block, side + 1, blind)
+
+
+@kernel
+def _regret(c: Circuit, row: int) -> float:
+    """Round a row to its one best distribution; return what that loses to its gates' choices."""
+    slot, total = c.rows[row, SLOT], -c.tally[0, row]
+    _choose(c.rows, c.points, row, c.gradient[slot:], np.int64(1), c.rounded[slot:])
+    for i in range(slot, slot + c.rows[row, SIZE]):
+        total += c.rounded[i] * c.gradient[i]
+    return total if abs(total) > 1e-14 * c.tally[1, row] else 0.0
+
+
+@kernel
+def climb(c: Circuit, best: Floats, level: float, frozen: Bools, steps: int) -> float:
+    """Improve the member `best`, of log ratio `level`, one table at a time; return its new one."""
+    side, no = np.int64(MEMBER), np.bool_(False)
+    for _ in range(steps):
+        for i in range(len(best)):
+            c.member[i] = best[i]
+        _member_root(c, 1.0, level, not no)
+        differentiate(c, side, no)
+        c.gradient.fill(0.0)
+        for block in range(len(c.blocks)):
+            first, last = c.blocks[block, FIRST_ROW], c.blocks[block, LAST_ROW]
+            if first < last and not frozen[block]:
+                _pull_back(c, block, side, no)
+                for row in range(first, last):
+                    if c.tally[1, row] > 0:
+                        _regret(c, row)
+                        for i in range(c.rows[row, SLOT], c.rows[row, SLOT] + c.rows[row, SIZE]):
+                            c.member[i] = c.rounded[i]
+            _evaluate(c, block, side)
+        found = log_ratio(c, no)
+        if not found < level:
+            break
+        level = found
+        for i in range(len(best)):
+            best[i] = c.member[i]
+        if level == -np.inf:
+            break
+    return level
+
+
+@kernel
+def holds(c: Circuit, level: float) -> bool:
+    """Whether the bounds prove that no allowed member has a log ratio below `level`."""
+    _set_leaves(c, np.int64(LOW), 1.0, level)
+    for block in range(len(c.blocks)):
+        c.stale[block] |= c.blocks[block, SIGNED] != 0
+    return _refresh(c)
+
+
+@kernel
+def _refresh(c: Circuit) -> bool:
+    for block in range(len(c.blocks)):
+        if c.stale[block]:
+            for side in range(2 - c.blocks[block, SIGNED]):
+                _evaluate(c, block, side)
+            c.stale[c.blocks[block, CONSUMER]] = True
+            c.stale[block] = False
+    return bool(c.mantissa[LOW, -1] >= 0)
+
+
+@kernel
+def _worst_conflict(c: Circuit, blind: bool) -> int:
+    """The row whose gates gain most by disagreeing, or -1 if all agree."""
+    differentiate(c, np.int64(LOW), blind)
+    worst, most = -1, 0.0
+    for row in range(len(c.rows)):
+        regret, owner = _regret(c, row), row
+        if c.rows[row, MODE]:
+            regret *= 1e-3  # It vanishes once the operands are known, so settle those first.
+        elif c.rows[row, GROUP] >= 0:
+            owner = c.rows[row, GROUP]
+        c.tally[2, owner] += regret
+        if c.tally[2, owner] > most:
+            worst, most = owner, c.tally[2, owner]
+    return worst
+
+
+@kernel
+def _split(c: Circuit, row: int, depth: int) -> bool:
+    """Record on the trail how to part a row's rounded distribution from its strongest rival."""
+    step, at, k, slot = c.trail[depth], c.rows[row, AT], c.rows[row, SIZE], c.rows[row, SLOT]
+    step[0], step[1] = row, 0
+    if c.rows[row, GROUP] == row and not c.rows[row, MODE]:
+        step[2], step[3] = -1, 1 if c.tally[0, row] > 0 else -1
+        return True
+    block, own = c.blocks[c.rows[row, BLOCK]], c.rounded[slot : slot + k]
+    rival, most = own, 0.0
+    for side in range(2 - block[SIGNED]):
+        for gate in range(block[FIRST], block[LAST]):
+            if c.gate_row[gate] == row and c.weight[side, gate] != 0:
+                first, loss = block[OPERANDS] + (gate - block[FIRST]) * k, 0.0
+                for x in range(k):
+                    a = c.operands[first + x]
+                    value = c.mantissa[side, a] * _power(
+                        c.exponent[side, a] - c.exponent[side, gate]
+                    )
+                    loss += (own[x] - c.chosen[side, first + x]) * value
+                if abs(loss * c.weight[side, gate]) > most:
+                    rival, most = (
+                        c.chosen[side, first : first + k],
+                        abs(loss * c.weight[side, gate]),
+                    )
+    if c.rows[row, BETWEEN] != LISTED:
+        state, most = -1, -1.0
+        for x in range(k):
+            open_ = x != c.rows[row, BETWEEN] and c.points[at + x] < c.points[at + k + x]
+            if open_ and abs(own[x] - rival[x]) > most:
+                state, most = x, abs(own[x] - rival[x])
+        step[2], step[3] = state, c.rows[row, BETWEEN]
+        c.saved[depth, 0], c.saved[depth, 1] = c.points[at + state], c.points[at + k + state]
+        return state >= 0
+    start = middle = c.rows[row, START]
+    for vertex in range(start, c.rows[row, STOP]):
+        lean = 0.0
+        for x in range(k):
+            towards = own[x] - rival[x]
+            lean += (c.points[at + vertex * k + x] - rival[x] - 0.501 * towards) * towards
+        if lean > 0:
+            for x in range(k):
+                i, j = at + vertex * k + x, at + middle * k + x
+                c.points[i], c.points[j] = c.points[j], c.points[i]
+            middle += 1
+    step[2], step[3], step[4] = start, max(middle, start + 1), c.rows[row, STOP]
+    return bool(step[3] < step[4])
+
+
+@kernel
+def _advance(c: Circuit, depth: int) -> bool:
+    """Move to the next child of a branching. If there is none, undo the branching."""
+    step = c.trail[depth]
+    row, child = step[0], step[1]
+    step[1] += 1
+    c.stale[c.rows[row, BLOCK]] = True
+    if step[2] < 0:
+        for other in range(row, len(c.rows)):
+            if c.rows[other, GROUP] == row:
+                c.rows[other, MODE] = (step[3], -step[3], 0)[child]
+                c.stale[c.rows[other, BLOCK]] = True
+        return bool(child < 2)
+    if c.rows[row, BETWEEN] == LISTED:
+        c.rows[row, START] = step[3] if child == 1 else step[2]
+        c.rows[row, STOP] = step[3] if child == 0 else step[4]
+        return bool(child < 2)
+    # At a vertex a state is at its lower bound, at its upper bound, or the only one between.
+    at, k, state = c.rows[row, AT], c.rows[row, SIZE], step[2]
+    for side in range(child, 2):
+        c.points[at + state] = c.points[at + k + state] = c.saved[depth, side]
+        least = most = 0.0
+        for x in range(k):
+            least, most = least + c.points[at + x], most + c.points[at + k + x]
+        step[1] = side + 1
+        if least <= 1 + 1e-14 and most >= 1 - 1e-14:
+            return True
+    c.points[at + state], c.points[at + k + state] = c.saved[depth, 0], c.saved[depth, 1]
+    more = child <= 2 and step[3] == UNDECIDED
+    step[1], c.rows[row, BETWEEN] = 3, state if more else step[3]
+    return bool(more)
+
+
+@kernel
+def search(c: Circuit, level: float, slack: float, depth: int, nodes: int) -> tuple[int, int, int]:
+    """Go on with a depth-first proof that no member has a log ratio below `level`.
+
+    The level may fall between calls. Returns how the call ended, the depth to resume at, and the
+    number of nodes visited. FOUND leaves in `Circuit.member` one below ``level + slack``.
+    """
+    holds(c, level)
+    for visited in range(1, nodes + 1):
+        branched = False
+        for attempt in range(0 if _refresh(c) else 2):
+            row = _worst_conflict(c, attempt > 0)
+            branched = row >= 0 and _split(c, row, depth)
+            if branched:
+                break
+            for i in range(len(c.member)):
+                c.member[i] = c.rounded[i]
+            if log_ratio(c, np.bool_(True)) < level + slack:
+                return FOUND, depth, visited
+            # Rounding can hide a conflict, so a failed bound is never given up while rows remain.
+            for row in range(attempt * len(c.rows)):
+                branched = branched or _split(c, row, depth)
+        depth += branched
+        while depth and not _advance(c, depth - 1):
+            depth -= 1
+        if not depth:
+            return PROVED, depth, visited
+    return PAUSED, depth, nodes

@@ -1,0 +1,120 @@
+"""A variable's credal sets as arrays."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from credalnet._errors import TooLargeError
+from credalnet._network import CredalNetwork, Member, per_network
+from credalnet._sets import CredalSet, Halfspaces, Intervals, Vertices
+from credalnet._sets.intervals import interval_vertices
+from credalnet._types import Bools, Floats, Ints, Variable
+
+_MAX_LISTED = 32
+"""Intervals with more vertices than this are kept as intervals."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Credal sets over the same states.
+
+    Attributes
+    ----------
+    points : ndarray of shape (n_rows, n_points, n_states)
+        Each row's vertices, padded with repeats; or its lower bounds and then its upper bounds.
+    counts : ndarray of int, shape (n_rows,)
+        How many points each row has before padding.
+    interval : ndarray of bool, shape (n_rows,)
+        Whether a row's points are bounds.
+    centre : ndarray of shape (n_rows, n_states)
+        A member of each row that is positive wherever any member is.
+    sample : Rows or None
+        Set if some row could only be enclosed in intervals. It has subsets of the true rows.
+    """
+
+    points: Floats
+    counts: Ints
+    interval: Bools
+    centre: Floats
+    sample: Rows | None = None
+
+    @classmethod
+    def of_points(cls, points: Floats) -> Rows:
+        """One row with the given vertices."""
+        centre = points.mean(axis=0, keepdims=True)
+        return cls(points[None], np.array([len(points)]), np.zeros(1, dtype=bool), centre)
+
+    def take(self, rows: Ints) -> Rows:
+        """Some of the rows."""
+        return Rows(self.points[rows], self.counts[rows], self.interval[rows], self.centre[rows])
+
+
+def rows_of(network: CredalNetwork, node: Variable) -> Rows:
+    """The node's rows, converted once for each network."""
+    known = _converted(network)
+    if node not in known:
+        known[node] = _convert(network.rows(node))
+    return known[node]
+
+
+def centres(network: CredalNetwork) -> dict[Variable, Floats]:
+    """A writable ``(n_rows, n_states)`` table for each variable: a member of the widest support."""
+    return {node: rows_of(network, node).centre.copy() for node in network.dag}
+
+
+def member_of(network: CredalNetwork, draft: dict[Variable, Floats]) -> Member:
+    """The member with the given ``(n_rows, n_states)`` tables."""
+    dag = network.dag
+    return Member(dag, {node: draft[node].reshape(dag.shape(dag.family(node))) for node in dag})
+
+
+@per_network
+def _converted(network: CredalNetwork) -> dict[Variable, Rows]:
+    return {}
+
+
+def _convert(sets: tuple[CredalSet, ...]) -> Rows:
+    forms = [_form(one) for one in sets]
+    if all(forms):
+        return _stacked([form for form in forms if form])
+    inside, outside = [], []
+    for one, form in zip(sets, forms, strict=True):
+        if form is None:
+            unit = np.eye(one.n_states)
+            points = one.minimizer(np.vstack([unit, -unit]))
+            inside.append((points, False))
+            outside.append((np.array([points.min(axis=0), points.max(axis=0)]), True))
+        else:
+            inside.append(form)
+            outside.append(form)
+    sample, box = _stacked(inside), _stacked(outside)
+    return Rows(box.points, box.counts, box.interval, sample.centre, sample)
+
+
+def _form(one: CredalSet) -> tuple[Floats, bool] | None:
+    """A set's points and whether they are bounds, unless only linear programs describe it."""
+    if isinstance(one, Halfspaces):
+        return None if one._simpler is None else _form(one._simpler)
+    if isinstance(one, Intervals):
+        with contextlib.suppress(TooLargeError):
+            return interval_vertices(one.lower, one.upper, _MAX_LISTED), False
+        return np.array([one.lower, one.upper]), True
+    return one.points if isinstance(one, Vertices) else one.vertices(), False
+
+
+def _stacked(forms: list[tuple[Floats, bool]]) -> Rows:
+    counts = np.array([len(points) for points, _ in forms])
+    stack = np.empty((len(forms), counts.max(), forms[0][0].shape[1]))
+    centre = np.empty((len(forms), stack.shape[2]))
+    for row, (points, interval) in enumerate(forms):
+        stack[row] = points[0]
+        stack[row, : len(points)] = points
+        if interval:
+            room = points[1] - points[0]
+            centre[row] = points[0] + room * (1 - points[0].sum()) / (room.sum() or 1.0)
+        else:
+            centre[row] = points.sum(axis=0) / len(points)
+    return Rows(stack, counts, np.array([interval for _, interval in forms]), centre)

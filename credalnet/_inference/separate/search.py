@@ -1,0 +1,243 @@
+"""Encloses least ratios ever more tightly, until they are proved or the time is up."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from credalnet._types import Floats
+
+from ..query import Deadline
+from . import kernels
+from .circuit import Builder, exact_circuit, relaxed_circuit
+from .tables import Product
+
+_SLICE = 400_000
+"""The operands that one call of a kernel may visit: the clock and Ctrl-C are seen in between."""
+
+_FARTHEST = math.asinh(1e8)
+
+
+@dataclass(eq=False)
+class Goal:
+    """The least ``E[numerator] / E[denominator]``, as a logarithm between `outer` and `inner`.
+
+    Both are functions of the targets, with values from 0 to 1. Members that give 0 / 0 do not
+    count. Work stops once the answer is known to be above `threshold` or not.
+    """
+
+    numerator: Floats
+    denominator: Floats
+    threshold: float | None = None
+    outer: float = -math.inf
+    inner: float = math.inf
+    member: Floats | None = None
+    step: float = 1.0  # the share of the gap that the next proof tries to close
+    nodes: int = 0  # how many the last proof visited
+    seconds: float = 0.0
+
+    @property
+    def settled(self) -> bool:
+        decided = self.threshold is not None and not self.outer <= self.threshold < self.inner
+        return decided or self.outer >= self.inner
+
+    @property
+    def urgency(self) -> float:
+        """Wide gaps come first, but cannot take all the time."""
+        gap = math.exp(min(self.inner, 0)) - math.exp(min(self.outer, 0))
+        return (gap + 1e-9) / math.sqrt(self.seconds + 1e-6)
+
+
+class Search:
+    """The circuits of one product of tables, and the work on its goals.
+
+    Attributes
+    ----------
+    members : Builder or None
+        Evaluates members exactly. None if the treewidth is too large even for that.
+    bounds : Builder
+        Bounds all members. Unless it is `members` it is relaxed, and branching cannot close a gap.
+    """
+
+    def __init__(self, product: Product, deadline: Deadline) -> None:
+        self._deadline = deadline
+        self._precise = all(table.rows.counts.max() == 1 for table in product.tables)
+        bounds = exact_circuit(product, causal=True)
+        self.members = bounds or exact_circuit(product, causal=False)
+        self.bounds = bounds or relaxed_circuit(product)
+        self._per_call = max(1, _SLICE // (len(self.bounds.circuit.operands) + 50))
+        self._rng: np.random.Generator | None = None
+
+    def possible(self) -> bool:
+        """False if the product is proved to be zero in every member."""
+        circuit = (self.members or self.bounds).circuit
+        circuit.numerator[:] = circuit.denominator[:] = 1
+        if self.members is None:
+            return not kernels.holds(circuit, 1.0)
+        circuit.member[:] = self.members.centre
+        return not math.isnan(kernels.log_ratio(circuit, True))
+
+    def run(self, goals: list[Goal]) -> None:
+        """Work on the goals until all are settled or the time is up."""
+        self._start(goals)
+        for goal in goals:
+            if goal.settled or self._deadline.passed:
+                continue
+            self._load(goal)
+            self._climb(goal)
+            if self.bounds is self.members:
+                self._prove(goal, self._per_call, persist=False)
+            self._bisect(goal, 14)
+        if self.bounds is not self.members:
+            for goal in goals:
+                self._load(goal)
+                self._bisect(goal, 40)
+                self._restart(goal, 8)
+            return
+        while not self._deadline.passed and (open_ := [g for g in goals if not g.settled]):
+            goal, started = max(open_, key=lambda g: g.urgency), time.monotonic()
+            self._load(goal)
+            self._restart(goal, min(1 + goal.nodes // 200, 20))
+            nodes = max(goal.nodes * 3 // 2, self._per_call, 8)
+            self._prove(goal, nodes, seconds=self._deadline.remaining / (3 + len(open_)))
+            goal.seconds += time.monotonic() - started
+
+    def _start(self, goals: list[Goal]) -> None:
+        """Give every goal the value of the central member."""
+        if self.members is None:
+            return
+        circuit = self.members.circuit
+        circuit.member[:] = self.members.centre
+        shares = None
+        if len(goals) > 16:
+            # One pass for all. It loses shares under 1e-200 or so, which are computed below.
+            self.possible()
+            kernels.differentiate(circuit, kernels.MEMBER, False)
+            leaves = slice(kernels.LEAVES, kernels.LEAVES + len(circuit.numerator))
+            shares = circuit.weight[kernels.MEMBER, leaves]
+        for i, goal in enumerate(goals):
+            if shares is not None and np.isfinite(shares).all():
+                ratio = (shares @ goal.numerator) / (shares @ goal.denominator)
+                goal.inner = math.log(max(ratio, 1e-200))
+            else:
+                self._load(goal)
+                goal.inner = kernels.log_ratio(circuit, i == 0)
+            goal.member = self.members.centre
+            if math.isnan(goal.inner):
+                goal.inner = -math.inf
+            if self._precise or math.isinf(goal.inner):
+                goal.outer = goal.inner
+
+    def _load(self, goal: Goal) -> None:
+        for builder in {self.bounds, self.members or self.bounds}:
+            builder.circuit.numerator[:] = goal.numerator
+            builder.circuit.denominator[:] = goal.denominator
+
+    def _improve(self, goal: Goal, member: Floats, level: float, frozen: np.ndarray) -> None:
+        """Climb from a member of the given log ratio, and keep the result if it is the best yet."""
+        assert self.members is not None
+        steps = max(1, min(_SLICE // (5 * len(self.members.circuit.operands)), 20))
+        for _ in range(40 // steps):
+            if level == -math.inf or self._deadline.passed:
+                break
+            before, level = level, kernels.climb(self.members.circuit, member, level, frozen, steps)
+            if steps == 20 or level > before - 1e-13:
+                break
+        if level < goal.inner:
+            goal.inner, goal.member = level, member
+            goal.outer = min(goal.outer, level)
+
+    def _climb(self, goal: Goal) -> None:
+        if self.members is not None and goal.member is not None:
+            frozen = np.zeros(len(self.members.circuit.blocks), dtype=bool)
+            self._improve(goal, goal.member.copy(), goal.inner, frozen)
+
+    def _restart(self, goal: Goal, times: int) -> None:
+        """Climb again from random members: first with some tables held, to leave the old slope."""
+        if self.members is None:
+            return
+        rng = self._rng = self._rng or np.random.default_rng(0)
+        circuit = self.members.circuit
+        for _ in range(times):
+            if goal.settled or self._deadline.passed:
+                return
+            assert goal.member is not None
+            trial = Goal(goal.numerator, goal.denominator)
+            frozen = rng.random(len(circuit.blocks)) < 0.5
+            # Climbing some tables towards a random function lands somewhere else.
+            circuit.numerator[:] = rng.random(len(goal.numerator))
+            circuit.member[:] = (goal.member + self.members.centre) / 2
+            member = circuit.member.copy()
+            kernels.climb(circuit, member, min(kernels.log_ratio(circuit, True), 1e8), frozen, 1)
+            self._load(trial)
+            circuit.member[:] = member
+            if math.isfinite(level := kernels.log_ratio(circuit, True)):
+                self._improve(trial, member, level, ~frozen)
+                self._climb(trial)
+            if trial.inner < goal.inner:
+                goal.inner, goal.member = trial.inner, trial.member
+                goal.outer = min(goal.outer, goal.inner)
+
+    def _bisect(self, goal: Goal, steps: int) -> None:
+        """Raise the outer bound to what the circuit proves with no branching."""
+        if goal.settled:
+            return
+        circuit = self.bounds.fresh()
+        low, high = max(math.asinh(goal.outer), -_FARTHEST), min(math.asinh(goal.inner), _FARTHEST)
+        for _ in range(steps):
+            if goal.settled or self._deadline.passed:
+                return
+            middle = (low + high) / 2
+            if kernels.holds(circuit, math.sinh(middle)):
+                low, goal.outer = middle, min(math.sinh(middle), goal.inner)
+            else:
+                high = middle
+
+    def _prove(
+        self, goal: Goal, nodes: int, *, seconds: float = math.inf, persist: bool = True
+    ) -> None:
+        """Try to raise the outer bound by branch and bound.
+
+        Whenever `nodes` or `seconds` run out, aim half as high. What was pruned stays pruned.
+        """
+        if goal.settled:
+            return
+        circuit, depth, visited = self.bounds.fresh(), 0, 0
+        budget, patience, level = nodes, Deadline(seconds), math.inf
+        while not goal.settled and not self._deadline.passed:
+            slack = 1e-12 + 1e-15 * (len(circuit.blocks) + abs(goal.inner))
+            level = min(level, _aim(goal, slack))
+            chunk = min(self._per_call, budget)
+            status, depth, count = kernels.search(circuit, level, slack / 2, depth, chunk)
+            visited, budget = visited + count, budget - count
+            if status == kernels.PROVED:
+                goal.outer = goal.inner if level >= goal.inner - slack else max(level, goal.outer)
+                goal.step, goal.nodes = min(2 * goal.step, 1.0), max(visited, goal.nodes)
+                return
+            if status == kernels.FOUND:
+                goal.inner, goal.member = kernels.log_ratio(circuit, False), circuit.member.copy()
+                goal.outer = min(goal.outer, goal.inner)
+                self._climb(goal)
+            if budget <= 0 or patience.passed:
+                if not persist:
+                    return
+                goal.step /= 2
+                budget, patience = (
+                    max(nodes // 2, 1),
+                    Deadline(min(seconds, self._deadline.remaining) / 3),
+                )
+
+
+def _aim(goal: Goal, slack: float) -> float:
+    """The level that the next proof tries to reach."""
+    top = goal.inner - slack
+    if goal.threshold is not None:
+        top = min(top, goal.threshold + slack) if goal.threshold > -math.inf else top
+    if goal.step == 1 or top <= goal.outer:
+        return top
+    if goal.outer == -math.inf:
+        return top + math.log(max(goal.step, 1e-300))
+    return goal.outer + goal.step * (top - goal.outer)
