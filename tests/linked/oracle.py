@@ -1,9 +1,11 @@
 """The global IDM by its definition: one full joint t, and the full joint P. Shares no solver code."""
 
 import itertools
+import math
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.optimize import minimize
 from scipy.special import softmax
 
@@ -98,3 +100,23 @@ def value_at_witness(network, witness, objective):
     for v in network.dag:
         np.testing.assert_allclose(witness.tables[v], tables[v], atol=1e-12)
     return objective(tables)
+
+
+def check_ratio_witness(network, result, a, b, evidence):
+    objective = log_ratio(network.dag, a, b, evidence)
+    attained = value_at_witness(network, result.witness(), objective)
+    assert math.exp(attained) == pytest.approx(result.inner_ratio, rel=1e-8, abs=1e-8)
+
+
+def random_pair(network, seed, hide=0.0):
+    rng = np.random.default_rng(seed)
+    a, b, evidence = {}, {}, {}
+    for v in rng.permutation(network.dag.nodes).tolist():
+        states = rng.permutation(network.dag.states[v]).tolist()
+        if a and rng.random() < hide:
+            continue
+        if not a or rng.random() < 0.6:
+            a[v], b[v] = states[0], states[-1]
+        else:
+            evidence[v] = states[0]
+    return a, b, evidence

@@ -13,12 +13,6 @@ def dominance(network, a, b, evidence=None, **options):
     return cn.dominance(network, a, b, evidence, solver="global-idm", **options)
 
 
-def check_witness(network, result, a, b, evidence):
-    objective = oracle.log_ratio(network.dag, a, b, evidence)
-    attained = oracle.value_at_witness(network, result.witness(), objective)
-    assert math.exp(attained) == pytest.approx(result.inner_ratio, rel=1e-8, abs=1e-8)
-
-
 @pytest.mark.parametrize("case", reference("global-idm"), ids=lambda case: case["name"])
 def test_reference_ratios(case):
     network = oracle.reference_network(case)
@@ -28,7 +22,7 @@ def test_reference_ratios(case):
         assert result.exact
         assert result.ratio == pytest.approx(query["inf_ratio"], abs=1e-7)
         assert result.dominates == (query["inf_ratio"] > 1)
-        check_witness(network, result, *asked)
+        oracle.check_ratio_witness(network, result, *asked)
 
 
 @pytest.mark.parametrize("coupling", ["linked", "decoupled"])
@@ -49,27 +43,13 @@ def test_swiss_ratios(case, coupling):
         assert result.dominates == (expected[coupling] > 1)
 
 
-def random_pair(network, seed, hide=0.0):
-    rng = np.random.default_rng(seed)
-    a, b, evidence = {}, {}, {}
-    for v in rng.permutation(network.dag.nodes).tolist():
-        states = rng.permutation(network.dag.states[v]).tolist()
-        if a and rng.random() < hide:
-            continue
-        if not a or rng.random() < 0.6:
-            a[v], b[v] = states[0], states[-1]
-        else:
-            evidence[v] = states[0]
-    return a, b, evidence
-
-
 @pytest.mark.parametrize("seed", range(40))
 def test_nothing_hidden_against_the_full_joint(seed):
     network = oracle.random_network(seed)
-    asked = random_pair(network, seed)
+    asked = oracle.random_pair(network, seed)
     result = dominance(network, *asked)
     assert result.exact
-    check_witness(network, result, *asked)
+    oracle.check_ratio_witness(network, result, *asked)
     if result.ratio > 0:
         found = oracle.least_found(network, oracle.log_ratio(network.dag, *asked))
         assert result.log_ratio <= found + 1e-10

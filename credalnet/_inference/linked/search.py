@@ -33,16 +33,18 @@ class Search(ABC):
     """An anytime minimisation: ``outer <= infimum <= inner`` holds between any two steps.
 
     A subclass lowers `inner` as it finds members. With a threshold, the search ends as soon as
-    the infimum is known to be above it, or not.
+    the infimum is known to be above it, or not. A lower bound that was proved in another way
+    goes in `floor`.
     """
 
     def __init__(self, root: Box, threshold: float | None, n_searches: int = 1) -> None:
         self.inner = math.inf
         self.threshold = threshold
+        self.floor = -math.inf
+        self._n_searches = n_searches
         self._closed = math.inf
         self._order = itertools.count()
         self._open = [(root.bound, next(self._order), root)]
-        self._most = max(2, MAX_STORED // (n_searches * (2 * len(root.low) + _OVERHEAD)))
 
     @abstractmethod
     def explore(self, box: Box, deadline: Deadline) -> list[Box]:
@@ -55,7 +57,8 @@ class Search(ABC):
     @property
     def outer(self) -> float:
         """The certified lower bound."""
-        return min(self.inner, self._closed, self._open[0][0] if self._open else math.inf)
+        least = min(self._closed, self._open[0][0] if self._open else math.inf)
+        return min(self.inner, max(self.floor, least))
 
     @property
     def done(self) -> bool:
@@ -64,6 +67,7 @@ class Search(ABC):
 
     def settles(self, bound: float) -> bool:
         """Whether a box with this bound needs no more work."""
+        bound = max(bound, self.floor)
         if self.threshold is not None and not bound <= self.threshold < self.inner:
             return True
         return bound >= self.close_to(self.inner)
@@ -80,10 +84,12 @@ class Search(ABC):
                 self.give_up(box)
             else:
                 heapq.heappush(self._open, (box.bound, next(self._order), box))
-        if len(self._open) > self._most:
+        size = 2 * len(self._open[0][2].low) + _OVERHEAD if self._open else 0
+        if len(self._open) > 2 and len(self._open) * size * self._n_searches > MAX_STORED:
             self._open.sort()
-            self.give_up(self._open[self._most // 2][2])
-            del self._open[self._most // 2 :]
+            half = len(self._open) // 2
+            self.give_up(self._open[half][2])
+            del self._open[half:]
 
     def run(self, deadline: Deadline) -> None:
         """Step until done, or until the time is up."""

@@ -1,13 +1,29 @@
 """Registers the solvers of this package."""
 
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+
+from typing import Any
+
+import numpy as np
+
+from credalnet._errors import SolverError, TooLargeError
 from credalnet._inference.answers import Infimum
 from credalnet._inference.query import Deadline, Query
-from credalnet._inference.registry import register_solver
+from credalnet._inference.registry import choose_solver, register_solver
 from credalnet._learning import IDMNetwork
 from credalnet._network import CredalNetwork
+from credalnet._network.network import per_network
+from credalnet._types import Floats
 
-from .layout import layout_of
+from .descent import Fraction
+from .hidden import FractionSearch, Workspace
+from .layout import Frame, layout_of
+from .problem import Problem
 from .ratio import Ratio
+
+LocalBounds = Callable[[float], list[Infimum]]
 
 
 def needs_global_idm(network: CredalNetwork, query: Query) -> str | None:
@@ -24,7 +40,155 @@ def least_log_ratio(network: IDMNetwork, query: Query) -> Infimum:
     """Enclose the infimum of ``log(P(a, e) / P(b, e))``."""
     assert query.pair is not None
     deadline = Deadline(query.time_limit)
-    ratio = Ratio(network, layout_of(network).frame(query), query.pair)
-    if ratio.has_hidden:
-        raise NotImplementedError("hidden variables")
-    return ratio.infimum(query.threshold, deadline)
+    frame = layout_of(network).frame(query)
+    ratio = Ratio(network, frame, query.pair)
+    if not ratio.has_hidden:
+        return ratio.infimum(query.threshold, deadline)
+
+    def local_bounds(seconds: float) -> list[Infimum]:
+        return [_solve_locally("dominance", network, query, time_limit=seconds)]
+
+    problem = Problem(network, frame, query.pair)
+    fraction = Fraction(problem, np.array([0, -np.inf]), np.array([-np.inf, 0]))
+    search = FractionSearch(Workspace(problem, 1), fraction, query.threshold, unit=None)
+    _run([search], local_bounds, deadline)
+    return Infimum(search.outer, search.inner, search.witness)
+
+
+@register_solver(
+    "global-idm", task="expectation", guarantee="exact", declines=needs_global_idm, priority=0
+)
+def lower_expectations(network: IDMNetwork, query: Query) -> list[Infimum]:
+    """Enclose the lower expectation of each gamble, given the evidence."""
+    assert query.gambles is not None
+    deadline = Deadline(query.time_limit)
+    gambles = query.gambles.reshape(len(query.gambles), -1)
+    least, spans = gambles.min(axis=1), np.ptp(gambles, axis=1)
+
+    # Gambles that agree once scaled to [0, 1], as those of a binary target do, share a search.
+    tasks: dict[tuple[bytes, float | None], _Task] = {}
+    chosen: list[_Task | None] = []
+    for gamble, low, span in zip(gambles, least.tolist(), spans.tolist(), strict=True):
+        if span == 0:
+            chosen.append(None)
+            continue
+        scaled = (gamble - low) / span
+        threshold = None if query.threshold is None else (query.threshold - low) / span
+        task = tasks.setdefault((scaled.tobytes(), threshold), _Task(scaled, threshold))
+        task.unit = min(task.unit, 1 / span)
+        chosen.append(task)
+    found = {}
+    if tasks:
+        infima = _solve_scaled(network, query, list(tasks.values()), deadline)
+        found = dict(zip(tasks.values(), infima, strict=True))
+    return [
+        Infimum(low, low, network.bdeu)
+        if task is None
+        else _mapped(found[task], lambda value, low=low, span=span: low + span * value)
+        for task, low, span in zip(chosen, least.tolist(), spans.tolist(), strict=True)
+    ]
+
+
+@dataclasses.dataclass(eq=False)
+class _Task:
+    """A gamble that ranges from 0 to 1. Its `unit` is what the gap must be small against."""
+
+    gamble: Floats
+    threshold: float | None
+    unit: float = 1.0
+
+
+def _solve_scaled(
+    network: IDMNetwork, query: Query, tasks: list[_Task], deadline: Deadline
+) -> list[Infimum]:
+    frame = layout_of(network).frame(query)
+    shape = network.dag.shape(query.targets)
+    if math.prod(shape) == 2 and (found := _by_odds(network, frame, shape, tasks, deadline)):
+        return found
+
+    def local_bounds(seconds: float) -> list[Infimum]:
+        thresholds = [task.threshold or 0.0 for task in tasks]
+        gambles = np.array([t.gamble - at for t, at in zip(tasks, thresholds, strict=True)])
+        infima = _solve_locally(
+            "expectation",
+            network,
+            query,
+            time_limit=seconds,
+            gambles=gambles.reshape(-1, *shape),
+            threshold=None if query.threshold is None else 0.0,
+        )
+        return [
+            _mapped(infimum, lambda value, at=at: _log(value + at))
+            for infimum, at in zip(infima, thresholds, strict=True)
+        ]
+
+    workspace = Workspace(Problem(network, frame), len(tasks))
+    searches = []
+    for task in tasks:
+        with np.errstate(divide="ignore"):
+            fraction = Fraction(workspace.problem, np.log(task.gamble), 0 * task.gamble)
+        threshold = None if task.threshold is None else _log(task.threshold)
+        searches.append(FractionSearch(workspace, fraction, threshold, task.unit))
+    _run(searches, local_bounds, deadline)
+    return [Infimum(math.exp(s.outer), math.exp(s.inner), s.witness) for s in searches]
+
+
+def _by_odds(
+    network: IDMNetwork, frame: Frame, shape: Sequence[int], tasks: list[_Task], deadline: Deadline
+) -> list[Infimum] | None:
+    """With two joint states and nothing hidden, a probability is least where its odds are."""
+    states = list(np.ndindex(*shape))
+    found = []
+    for i, task in enumerate(tasks):
+        wanted = int(task.gamble.argmax())
+        ratio = Ratio(network, frame, (states[wanted], states[1 - wanted]))
+        if ratio.has_hidden:
+            return None
+        at = task.threshold
+        threshold = None if at is None else _log(at) - _log(1 - at)
+        odds = ratio.infimum(threshold, Deadline(deadline.remaining / (len(tasks) - i)))
+        found.append(_mapped(odds, lambda value: math.exp(-np.logaddexp(0, -value))))
+    return found
+
+
+def _run(searches: list[FractionSearch], local_bounds: LocalBounds, deadline: Deadline) -> None:
+    """Share the time between local search, the local IDM's bounds, and branch and bound."""
+    for i, search in enumerate(searches):
+        search.improve(Deadline(deadline.remaining / (len(searches) - i + 2)))
+    local_is_final = False
+    for local_share, own_share in ((0.02, 0.5), (0.5, 1.0)):
+        if all(search.done for search in searches) or (deadline.passed and own_share == 1):
+            return
+        if not local_is_final:
+            try:
+                infima = local_bounds(deadline.remaining * local_share)
+            except (SolverError, TooLargeError):
+                infima = []
+            local_is_final = all(infimum.exact for infimum in infima)
+            for search, infimum in zip(searches, infima, strict=False):
+                search.floor = max(search.floor, infimum.outer)
+        phase = Deadline(deadline.remaining * own_share)
+        while not phase.passed and (waiting := [s for s in searches if not s.done]):
+            for search in waiting:
+                if not phase.passed:
+                    search.step(phase)
+
+
+@per_network
+def _local_network(network: IDMNetwork) -> IDMNetwork:
+    # Not `replace`, which would spread a restricted prior's uniform part differently.
+    return IDMNetwork(network.dag, network.counts, s=network.s, prior="local")
+
+
+def _solve_locally(task: str, network: IDMNetwork, query: Query, **changes: Any) -> Any:
+    """The answer under the local IDM, which holds every member of the global one."""
+    local, query = _local_network(network), dataclasses.replace(query, **changes)
+    return choose_solver(task, local, query, "strong").run(local, query)
+
+
+def _mapped(infimum: Infimum, increasing: Callable[[float], float]) -> Infimum:
+    return Infimum(increasing(infimum.outer), increasing(infimum.inner), infimum.witness)
+
+
+def _log(value: float) -> float:
+    return math.log(value) if value > 0 else -math.inf

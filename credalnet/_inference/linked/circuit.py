@@ -1,0 +1,144 @@
+"""Variable elimination, written out once as sums of products of two numbers."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import opt_einsum
+
+from credalnet._errors import TooLargeError
+from credalnet._types import Floats, Ints
+
+MAX_PRODUCTS = 2**21
+
+_MOST_AT_ONCE = 2**20
+_FLOOR = 1e-100
+
+
+class Table(NamedTuple):
+    """For each joint state of some axes, the position of a value of the circuit."""
+
+    axes: tuple[int, ...]
+    positions: Ints
+
+
+class Step(NamedTuple):
+    """``values[out] = (values[left] * values[right]).sum(axis=1)``."""
+
+    out: Ints
+    left: Ints
+    right: Ints
+
+
+class Circuit:
+    """The product of some tables of inputs, summed over all axes but the kept ones.
+
+    The values are the inputs, then the number 1, then the results of the steps. They are held as
+    logarithms, so that long products do not underflow.
+
+    Attributes
+    ----------
+    n_inputs, n_values, n_products : int
+    steps : list of Step
+    outputs : ndarray of int
+        The position of the result for each joint state of the kept axes.
+    """
+
+    def __init__(self, n_inputs: int, tables: Iterable[Table], kept: tuple[int, ...]) -> None:
+        self.n_inputs, self.n_values, self.n_products = n_inputs, n_inputs + 1, 0
+        self.steps: list[Step] = []
+        self._depths: dict[int, int] = {}
+        self._sizes: dict[int, int] = {}
+        alike: dict[frozenset[int], deque[Table]] = defaultdict(deque)
+        for table in tables:
+            alike[frozenset(table.axes)].append(table)
+            self._sizes.update(zip(table.axes, table.positions.shape, strict=True))
+        for group in alike.values():
+            while len(group) > 1:
+                group.append(self._contract(group.popleft(), group.popleft(), None))
+        result = self._eliminate([group[0] for group in alike.values()], kept)
+        self.outputs = self._spread(result, kept).ravel()
+
+        layers = defaultdict(list)
+        for step in self.steps:
+            layers[self._depths[step.out[0]], step.left.shape[1]].append(step)
+        self._layers = [
+            Step(*map(np.concatenate, zip(*layers[key], strict=True))) for key in sorted(layers)
+        ]
+
+    def _eliminate(self, tables: list[Table], kept: tuple[int, ...]) -> Table:
+        symbols = {axis: opt_einsum.get_symbol(i) for i, axis in enumerate(self._sizes)}
+        words = [
+            "".join(map(symbols.__getitem__, axes)) for axes in (*(t[0] for t in tables), kept)
+        ]
+        path, _ = opt_einsum.contract_path(
+            ",".join(words[:-1]) + "->" + words[-1],
+            *(table.positions.shape for table in tables),
+            shapes=True,
+            optimize="optimal" if len(tables) <= 5 else "greedy",
+        )
+        for chosen in path:
+            table, *others = (tables.pop(i) for i in sorted(chosen, reverse=True))
+            needed = set(kept).union(*(t.axes for t in tables))
+            if not others and not needed.issuperset(table.axes):
+                others = [Table((), np.array(self.n_inputs))]
+            while others:
+                other = others.pop()
+                table = self._contract(table, other, needed.union(*(t.axes for t in others)))
+            tables.append(table)
+        return tables[0]
+
+    def _contract(self, left: Table, right: Table, needed: set[int] | None) -> Table:
+        axes = dict.fromkeys(left.axes + right.axes)
+        kept = tuple(axis for axis in axes if needed is None or axis in needed)
+        order = kept + tuple(axis for axis in axes if axis not in kept)
+        self.n_products += int(np.prod([float(self._sizes[axis]) for axis in order]))
+        if self.n_products > MAX_PRODUCTS:
+            raise TooLargeError(
+                f"Summing out the hidden variables needs more than {MAX_PRODUCTS:,} products; "
+                f"one table has {len(order)} variables. Observe more of them, or ask about fewer."
+            )
+        shape = [self._sizes[axis] for axis in kept]
+        out = self.n_values + np.arange(np.prod(shape, dtype=int))
+        self.n_values += len(out)
+        sides = (self._spread(table, order).reshape(len(out), -1) for table in (left, right))
+        self.steps.append(step := Step(out, *sides))
+        firsts = step.left[0, 0], step.right[0, 0]
+        self._depths[out[0]] = 1 + max(self._depths.get(first, 0) for first in firsts)
+        return Table(kept, out.reshape(shape))
+
+    def _spread(self, table: Table, order: Sequence[int]) -> Ints:
+        """The table's positions, repeated along the axes that it lacks."""
+        own = table.positions.transpose([table.axes.index(a) for a in order if a in table.axes])
+        own = own.reshape([self._sizes[axis] if axis in table.axes else 1 for axis in order])
+        return np.broadcast_to(own, [self._sizes[axis] for axis in order])
+
+    def log_values(self, inputs: Floats) -> Floats:
+        """The logarithms of all values. The inputs may have a second axis, for a batch."""
+        values = np.zeros((self.n_values, *inputs.shape[1:]))
+        with np.errstate(divide="ignore"):
+            values[: self.n_inputs] = np.log(inputs)
+        for out, left, right in self._layers:
+            values[out] = np.logaddexp.reduce(values[left] + values[right], axis=1)
+        return values
+
+    @property
+    def batch_size(self) -> int:
+        """How many sets of inputs to evaluate at once, for bounded memory."""
+        return max(1, _MOST_AT_ONCE // (self.n_products + self.n_values))
+
+    def gradient(self, inputs: Floats, top: Floats, bottom: Floats) -> Floats:
+        """The gradient of ``log(exp(top) @ outputs) - log(exp(bottom) @ outputs)``."""
+        inputs = np.maximum(inputs, _FLOOR)
+        values = self.log_values(inputs)
+        # The derivatives by the logarithms of the values, which stay between -1 and 1.
+        shares = np.zeros(self.n_values)
+        for sign, weights in ((1, top), (-1, bottom)):
+            terms = weights + values[self.outputs]
+            np.add.at(shares, self.outputs, sign * np.exp(terms - np.logaddexp.reduce(terms)))
+        for out, left, right in reversed(self._layers):
+            flow = shares[out, None] * np.exp(values[left] + values[right] - values[out, None])
+            np.add.at(shares, left, flow)
+            np.add.at(shares, right, flow)
+        return shares[: self.n_inputs] / inputs

@@ -1,0 +1,222 @@
+"""Branch and bound for the least ratio of two sums over hidden variables."""
+
+import functools
+import math
+
+import numpy as np
+
+from credalnet._inference.answers import EXACT_GAP
+from credalnet._inference.query import Deadline
+from credalnet._network import Member
+from credalnet._types import Floats
+
+from .descent import Fraction, descend
+from .polytope import Mixture
+from .problem import Point, Problem
+from .program import Simplex, Solution
+from .relaxation import Relaxation
+from .search import Box, Search
+
+MAX_RELAXED = 30_000
+"""The most products and clique cells for which linear programs are worth building."""
+
+_GAP = EXACT_GAP / 5
+_N_PROBED = 8
+_ENOUGH_PROGRESS = 0.7
+_NARROWEST = 1e-10
+
+
+class Workspace:
+    """What the searches of one query share. The costly parts are built when first needed."""
+
+    def __init__(self, problem: Problem, n_searches: int) -> None:
+        self.problem, self.n_searches = problem, n_searches
+        start = problem.start
+        theta = problem.theta(problem.polytope.probabilities(start.mixture), start.free)
+        self.start_outputs = problem.log_outputs(theta[None])
+
+    @functools.cached_property
+    def relaxation(self) -> Relaxation | None:
+        circuit = self.problem.circuit
+        size = circuit.n_inputs + circuit.n_products + self.problem.polytope.n_cells
+        return Relaxation(self.problem) if size <= MAX_RELAXED else None
+
+    @functools.cached_property
+    def simplex(self) -> Simplex:
+        return Simplex()
+
+
+class FractionSearch(Search):
+    """Minimises the logarithm of a fraction.
+
+    A linear program bounds ``top - mu * bottom``, where mu is the best ratio known. Only members
+    below mu matter, so more programs narrow the box to them, which shrinks the relaxation's
+    error. The box is split when that stops paying.
+
+    Parameters
+    ----------
+    unit : float or None
+        If given, the fraction itself must be found to within this many times the exact gap.
+        Otherwise its logarithm must.
+    """
+
+    def __init__(
+        self, workspace: Workspace, fraction: Fraction, threshold: float | None, unit: float | None
+    ) -> None:
+        super().__init__(Box(-math.inf, np.empty(0), np.empty(0)), threshold, workspace.n_searches)
+        self._workspace, self._fraction, self._unit = workspace, fraction, unit
+        self._best = fraction.problem.start
+        self.inner = float(fraction.of_outputs(workspace.start_outputs)[0])
+
+    def witness(self) -> Member:
+        """The member that attains `inner`."""
+        return self._fraction.problem.member(self._best)
+
+    def close_to(self, value: float) -> float:
+        if self._unit is None:
+            return value - _GAP
+        return _log(math.exp(value) - _GAP * self._unit)
+
+    def improve(self, deadline: Deadline, point: Point | None = None, n_steps: int = 60) -> None:
+        """Search locally, from a point or else from the best one known."""
+        goal = max(self.floor, -math.inf if self.threshold is None else self.threshold)
+        value, point = descend(self._fraction, point or self._best, goal, deadline, n_steps)
+        if value < self.inner:
+            self.inner, self._best = value, point
+
+    def explore(self, box: Box, deadline: Deadline) -> list[Box]:
+        relaxation = self._workspace.relaxation
+        if relaxation is None:
+            return self.give_up(box)
+        first = not len(box.low)
+        if first:
+            box = Box(box.bound, relaxation.low, relaxation.high)
+        box, solution, level = self._bound(relaxation, box, deadline)
+        if solution is None or self.settles(box.bound) or first or deadline.passed:
+            return [box]
+        if solution.point is None:
+            return self._split(relaxation, box, None)
+        self._narrow(relaxation, box, solution, deadline)
+        shortfall = solution.bound
+        box, solution, new_level = self._bound(relaxation, box, deadline)
+        if solution is None or self.settles(box.bound) or deadline.passed:
+            return [box]
+        if solution.bound > _ENOUGH_PROGRESS * shortfall or new_level < level - _GAP:
+            return [box]
+        return self._split(relaxation, box, solution)
+
+    def _level(self) -> float:
+        """The logarithm of mu. With a threshold, only members that reach it matter."""
+        if self.threshold is None or self.threshold == -math.inf:
+            return self.inner
+        level = min(self.inner, self.threshold + 1e-6)
+        self.give_up(Box(level, np.empty(0), np.empty(0)))
+        return level
+
+    def _bound(
+        self, relaxation: Relaxation, box: Box, deadline: Deadline
+    ) -> tuple[Box, Solution | None, float]:
+        """Bound a copy of the box, and look for a better member near the relaxed optimum."""
+        low, high, level = box.low.copy(), box.high.copy(), self._level()
+        if not relaxation.propagate(low, high):
+            return Box(math.inf, low, high), None, level
+        weights = np.array([self._fraction.top - level, self._fraction.bottom])
+        weights = weights + relaxation.log_scales
+        top, bottom = np.exp(weights - weights.max())
+        simplex = self._workspace.simplex
+        simplex.load(*relaxation.constraints(low, high, top - bottom), low, high)
+
+        def minimize(on_outputs: Floats) -> Solution:
+            costs = np.bincount(relaxation.outputs, on_outputs, len(low))
+            return simplex.minimize(costs, deadline)
+
+        solution = minimize(top - bottom)
+        if solution.bound > 0:
+            return Box(math.inf, low, high), None, level
+        # Members below mu have top - bottom >= -shortfall, and top <= bottom.
+        shortfall = -solution.bound
+        least = float(bottom @ low[relaxation.outputs])
+        if solution.point is not None:
+            if least < 0.5 * bottom @ solution.point[relaxation.outputs]:
+                least = max(least, minimize(bottom).bound)
+            self._try(relaxation.point(solution.point), deadline)
+        least_top = float(top @ low[relaxation.outputs])
+        share = max(
+            1 - shortfall / least if least > 0 else 0,
+            least_top / (least_top + shortfall) if least_top > 0 else 0,
+        )
+        _fix_by_reduced_costs(low, high, solution.reduced, shortfall)
+        return Box(max(box.bound, level + _log(share)), low, high), solution, level
+
+    def _try(self, point: Point, deadline: Deadline) -> None:
+        value = self._fraction.value(point)
+        if value == math.inf:
+            # The evidence is impossible there, so approach the point from a known member.
+            near, known = point.mixture, self._best.mixture
+            weights = np.append(near.weights * (1 - 1e-10), known.weights * 1e-10)
+            atoms, at = np.unique(np.vstack([near.atoms, known.atoms]), axis=0, return_inverse=True)
+            self.improve(
+                deadline, Point(Mixture(np.bincount(at.ravel(), weights), atoms), point.free)
+            )
+        elif value < self.inner - 1e-12:
+            self.improve(deadline, point)
+
+    def _narrow(
+        self, relaxation: Relaxation, box: Box, solution: Solution, deadline: Deadline
+    ) -> None:
+        """Find, in place, how far the factors of the worst products range below mu."""
+        assert solution.point is not None
+        low, high = box.low, box.high
+        errors = relaxation.errors(solution.point, solution.duals)
+        scores = sum(np.bincount(x, errors, len(low)) for x in (relaxation.left, relaxation.right))
+        scores = scores * (high - low > _NARROWEST)
+        chosen = np.argsort(-scores)[: max(_N_PROBED, len(errors) // 10)]
+        seen_low, seen_high = solution.point.copy(), solution.point.copy()
+        for v in chosen[scores[chosen] > 1e-3 * scores.max()]:
+            for sign in (1, -1):
+                room = seen_low[v] - low[v] if sign > 0 else high[v] - seen_high[v]
+                if room <= 0.05 * (high[v] - low[v]) or deadline.passed:
+                    continue
+                costs = np.zeros(len(low))
+                costs[v] = sign
+                found = self._workspace.simplex.minimize(costs, deadline)
+                if found.point is None:
+                    continue
+                seen_low, seen_high = (
+                    np.minimum(seen_low, found.point),
+                    np.maximum(seen_high, found.point),
+                )
+                if sign > 0:
+                    low[v] = min(max(low[v], found.bound), high[v])
+                else:
+                    high[v] = max(min(high[v], -found.bound), low[v])
+
+    def _split(self, relaxation: Relaxation, box: Box, solution: Solution | None) -> list[Box]:
+        widths = box.high - box.low
+        shares = np.where(widths > _NARROWEST, widths, 0) / (
+            relaxation.high - relaxation.low + 1e-300
+        )
+        left, right = relaxation.left, relaxation.right
+        point, errors = (box.low + box.high) / 2, widths[left] * widths[right]
+        if solution is not None and solution.point is not None:
+            point, errors = solution.point, relaxation.errors(solution.point, solution.duals)
+        scores = shares * sum(np.bincount(x, errors, len(widths)) for x in (left, right))
+        v = int(scores.argmax())
+        if scores[v] <= 0:
+            return self.give_up(box)
+        return box.split(
+            v, box.low[v] + widths[v] * np.clip((point[v] - box.low[v]) / widths[v], 0.25, 0.75)
+        )
+
+
+def _fix_by_reduced_costs(low: Floats, high: Floats, reduced: Floats, shortfall: float) -> None:
+    """A variable cannot leave its cheaper end by more than would use up the shortfall."""
+    reach = (shortfall + 1e-12) / np.maximum(np.abs(reduced), 1e-200)
+    low[:], high[:] = (
+        np.where(reduced < 0, np.maximum(low, high - reach), low),
+        np.where(reduced > 0, np.minimum(high, low + reach), high),
+    )
+
+
+def _log(value: float) -> float:
+    return math.log(value) if value > 0 else -math.inf
