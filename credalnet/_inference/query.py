@@ -44,8 +44,6 @@ class Query:
         If set, a solver may stop as soon as it knows whether the infimum is above this value.
     criterion : str
         For ``"map"``: ``"bayes"``, ``"maximin"`` or ``"maximax"``.
-    n_jobs : int
-        The threads that a solver may use.
     """
 
     targets: tuple[Variable, ...]
@@ -56,7 +54,6 @@ class Query:
     pair: tuple[tuple[int, ...], tuple[int, ...]] | None = None
     threshold: float | None = None
     criterion: str = "bayes"
-    n_jobs: int = 1
 
     def evidence(self, row: int = 0) -> dict[Variable, int]:
         """The state of each variable that is observed in a row."""
@@ -106,7 +103,7 @@ def make_query(
         raise ValueError("Give at least one target variable.")
     if evidence is not None and not hasattr(evidence, "items"):
         raise TypeError(f"evidence maps variables to states, as in {{'A': 1}}; got {evidence!r}.")
-    states = dag.encode({} if evidence is None else evidence)
+    states = dag.encode(_by_variable(dag, {} if evidence is None else evidence))
     seen = set()
     for name in names:
         dag.require(name)
@@ -122,6 +119,17 @@ def make_query(
         checked_time_limit(time_limit),
         **details,
     )
+
+
+def _by_variable(dag: DAG, evidence: Assignment) -> dict[Variable, Any]:
+    """Evidence on a data column that is not itself a variable observes every node that reads it."""
+    given = dict(evidence.items())
+    columns = {name: given.pop(name) for name in list(given) if name not in dag}
+    if not columns:
+        return given
+    for name in columns.keys() - map(dag.column, dag):
+        dag.require(name)
+    return {node: columns[dag.column(node)] for node in dag if dag.column(node) in columns} | given
 
 
 def checked_time_limit(time_limit: Any) -> float:

@@ -38,6 +38,7 @@ class Codes:
 
     def __init__(self, table: Columns, features: Sequence[Feature], source: list[int]) -> None:
         self.table = table
+        self.sizes = tuple(len(feature.states) for feature in features)
         self._features = features
         self._source = source
         self._unseen: dict[int, Any] = {}
@@ -59,7 +60,9 @@ class Codes:
         self._lookup = np.full((len(states), _LOOKUP_WIDTH), _UNSEEN, dtype=np.int32)
         for row, each in zip(self._lookup, states, strict=True):
             row[np.array(each, dtype=int)] = range(len(each))
-        self._positions = {k: {s: i for i, s in enumerate(features[k].states)} for k in self._others}
+        self._positions = {
+            k: {s: i for i, s in enumerate(features[k].states)} for k in self._others
+        }
         self._of_category = {
             k: self._find(k, dtype.categories)
             for k in self._others
@@ -81,7 +84,7 @@ class Codes:
 
     def whole(self) -> Ints:
         """All the codes, in the narrowest type that holds them."""
-        most = max((len(feature.states) for feature in self._features), default=1)
+        most = max(self.sizes, default=1)
         codes = np.empty((len(self.table), len(self._features)), np.min_scalar_type(-most - 1))
         for rows in self.table.blocks():
             codes[rows] = self.block(rows)
@@ -118,7 +121,11 @@ class Codes:
         block = self._numbers(self._small, rows)
         with np.errstate(invalid="ignore"):
             whole = block.astype(np.int32, order="C")
-        if self._identity and (whole.view(np.uint32) < self._sizes).all() and (whole == block).all():
+        if (
+            self._identity
+            and (whole.view(np.uint32) < self._sizes).all()
+            and (whole == block).all()
+        ):
             return whole
         whole &= _LOOKUP_WIDTH - 1
         codes = self._lookup.take(whole + np.arange(len(self._small)) * _LOOKUP_WIDTH)

@@ -69,14 +69,7 @@ class Encoder:
         table = X if isinstance(X, Columns) else Columns(X)
         rules = dict(bins) if isinstance(bins, Mapping) else {}
         default = DEFAULT_BINS if isinstance(bins, Mapping) else _checked_count(bins, "bins")
-        states, kept = dict(states or {}), set(table.names if keep is None else keep)
-        for option, names in (("bins", rules), ("states", states), ("features", kept)):
-            if unknown := set(names) - set(table.names):
-                raise ValueError(
-                    f"`{option}` names {listed(unknown)}, but the columns are {listed(table.names)}."
-                )
-        if both := [name for name in states if name in rules]:
-            raise ValueError(f"Give {listed(both)} either `bins` or `states`, not both.")
+        states, kept = dict(states or {}), check_options(table.names, bins, states, keep)
         used = [j for j, name in enumerate(table.names) if name in kept]
         small = _small_whole_numbers(table, used, weights)
         features = []
@@ -115,6 +108,19 @@ class Encoder:
     def transform(self, X: Any) -> Ints:
         """All the codes at once, with shape ``(n_rows, n_features)``."""
         return self.read(X).whole()
+
+
+def check_options(names: list[Any], bins: Any, states: Any, keep: Any) -> set[Any]:
+    """Check that the options name only these columns, and return the columns to use."""
+    rules, kept = bins if isinstance(bins, Mapping) else {}, set(names if keep is None else keep)
+    for option, given in (("bins", rules), ("states", states or {}), ("features", kept)):
+        if unknown := set(given) - set(names):
+            raise ValueError(
+                f"`{option}` names {listed(unknown)}, but the columns are {listed(names)}."
+            )
+    if both := [name for name in states or () if name in rules]:
+        raise ValueError(f"Give {listed(both)} either `bins` or `states`, not both.")
+    return kept
 
 
 def _checked_count(bins: Any, what: str) -> int:

@@ -28,6 +28,14 @@ def log_scores(forest: Forest, rows: Ints) -> Floats:
     return forest.sums(forest.cells(rows), table) + prior
 
 
+def root_posteriors(forest: Forest, rows: Ints) -> tuple[Floats, Bools]:
+    """The posteriors of labels that are all roots, and which rows have probability zero."""
+    scores = log_scores(forest, rows)
+    with np.errstate(invalid="ignore"):
+        weights = np.exp(scores - scores.max(axis=2, keepdims=True))
+    return normalized(np.nan_to_num(weights)), _impossible(forest, scores)
+
+
 def _branches(forest: Forest, rows: Ints) -> tuple[Floats, Ints, Floats]:
     """Each root's score with the best subclass states; the subclasses; their scores given it."""
     scores = log_scores(forest, rows)
@@ -89,5 +97,7 @@ class PreciseMaximality(Maximality):
         for roots in itertools.product(*options):
             choices = [[state] for state in roots]
             for j, i in enumerate(self._subclasses):
-                choices[i] = np.flatnonzero(self._branches[row, j, roots[self._parents[j]]]).tolist()
+                choices[i] = np.flatnonzero(
+                    self._branches[row, j, roots[self._parents[j]]]
+                ).tolist()
             yield from itertools.product(*choices)

@@ -88,17 +88,20 @@ def recognize(network: CredalNetwork, query: Query) -> Forest | str:
         return "it needs a network learned from counts"
     # A lone row that observes each replica in a column of its own would make tables that are
     # mostly empty. They are then packed for that row alone.
-    packed = len(query.rows) == 1 < len(query.targets) and query.rows.size == len(query.observed)
+    packed = len(query.rows) == 1 < len(query.targets) and 0 < query.rows.size == len(
+        query.observed
+    )
     key = (query.targets, query.observed, query.rows.shape[1], packed and query.rows.tobytes())
-    memo = _last_forest(network)
-    last = memo.get("last")
+    memo = _last_forests(network)
+    last = memo.get(query.targets[0])
     if last is None or last[0] != key:
-        last = memo["last"] = key, _lay_out(network, query, packed)
+        last = memo[query.targets[0]] = key, _lay_out(network, query, packed)
     return last[1]
 
 
 @per_network
-def _last_forest(network: CredalNetwork) -> dict[str, Any]:
+def _last_forests(network: CredalNetwork) -> dict[Variable, Any]:
+    """The last query that began with each target, and its forest."""
     return {}
 
 

@@ -60,7 +60,9 @@ def scatter(cells: Ints, values: Floats, table: Floats) -> None:
 
 
 @_kernel
-def _term(na: float, Na: float, nb: float, Nb: float, s: float) -> tuple[float, float, float, float]:
+def _term(
+    na: float, Na: float, nb: float, Nb: float, s: float
+) -> tuple[float, float, float, float]:
     """One term at t = 0 and 1, and the slopes of its logarithm there."""
     if na == 0.0:
         return 0.0, 0.0, 0.0, 0.0

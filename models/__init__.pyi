@@ -1,0 +1,12 @@
+from ._chain.topology import chain_dag as chain_dag
+from ._estimators.multilabel import MNBC as MNBC
+from ._estimators.multilabel import MNCC as MNCC
+from ._estimators.relevance import BinaryRelevanceNBC as BinaryRelevanceNBC
+from ._estimators.relevance import BinaryRelevanceNCC as BinaryRelevanceNCC
+from ._estimators.single import NBC as NBC
+from ._estimators.single import NCC as NCC
+from ._estimators.storage import load_model as load_model
+from ._estimators.storage import save_model as save_model
+from ._naive.topology import multilabel_naive_dag as multilabel_naive_dag
+from ._naive.topology import naive_dag as naive_dag
+from ._swiss import swiss_example as swiss_example

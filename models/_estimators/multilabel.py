@@ -1,0 +1,162 @@
+"""The multilabel naive credal classifier and its Bayesian counterpart."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from credalnet._errors import CredalWarning
+from credalnet._inference.query import Query
+from credalnet._inference.registry import choose_solver
+from credalnet._learning import IDMNetwork
+from credalnet._text import listed
+from credalnet._types import Floats, Ints
+
+from .distributed import by_partition
+from .labels import CredalMultilabel, Multilabel
+from .tally import Tally
+from .targets import Targets
+
+
+class _Star(Multilabel):
+    """The multilabel naive topology: a superclass is the parent of the other labels."""
+
+    superclass: Any
+    coupling = "decoupled"
+
+    def _choose_parents(self, labels: Ints, weights: Floats | None) -> tuple[int, ...]:
+        if self.superclass is not None:
+            return (self._label_position(self.superclass, "superclass"),)
+        seen = [(labels == state) for state in (0, 1)]
+        zeros, ones = (each.sum(axis=0) if weights is None else weights @ each for each in seen)
+        return (int(np.where((zeros > 0) & (ones > 0), ones, -1).argmax()),)
+
+    def _build(self, targets: Targets, tally: Tally) -> tuple[IDMNetwork, Query]:
+        if self.coupling not in ("decoupled", "linked"):
+            raise ValueError(f"coupling must be 'decoupled' or 'linked'; got {self.coupling!r}.")
+        names, (root,) = targets.names, self._parents
+        self.superclass_ = names[root]
+        # Left in the tree, a label with an unseen state would make every other label undecided.
+        varies = tally.alone.all(axis=1)
+        if not varies.all() and len(names) > 1:
+            constant = listed(name for name, ok in zip(names, varies, strict=True) if not ok)
+            rest = "" if varies[root] else " That includes the superclass, so every label is."
+            warnings.warn(
+                f"Labels not seen in both states are detached and solved alone: {constant}.{rest}",
+                CredalWarning,
+                stacklevel=5,
+            )
+        links = {
+            (names[root], names[i]): tally.joint[i, :, -2:].T
+            for i in np.flatnonzero(varies & varies[root])
+            if i != root
+        }
+        return self._network(tally, links, cut=links if self.coupling == "decoupled" else None)
+
+
+class MNBC(_Star):
+    """The multilabel naive Bayes classifier with BDeu: the precise counterpart of `MNCC`.
+
+    Its parameters are those of `NBC`, and `superclass` as in `MNCC`.
+    """
+
+    def __init__(
+        self,
+        s: float = 1.0,
+        *,
+        superclass: Any = None,
+        bins: Any = 4,
+        states: Mapping[Any, Any] | None = None,
+        features: Any = None,
+        solver: str = "auto",
+        time_limit: float | None = None,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.superclass = superclass
+        super().__init__(
+            s, bins=bins, states=states, features=features, solver=solver,
+            time_limit=time_limit, n_jobs=n_jobs,
+        )  # fmt: skip
+
+
+class MNCC(_Star, CredalMultilabel):
+    """The multilabel naive credal classifier (Antonucci and Corani, 2017).
+
+    Parameters
+    ----------
+    s : float, default=1.0
+        Equivalent sample size. Larger values leave more undecided; 0 is maximum likelihood.
+    superclass : label, optional
+        The parent of the other labels, by name or position. By default it is the most frequent
+        label that was seen in both states.
+    coupling : {"decoupled", "linked"}, default="decoupled"
+        The prior set. "decoupled" is the one that the paper's Theorem 1 solves. "linked" is the
+        slightly smaller one that its Section 5 defines, and needs the generic solver.
+    solver : str, default="auto"
+        The default is exact. "paper" is Algorithms 1 and 2 as published, which can lose a maximal
+        state. "generic" ignores the topology.
+    epsilon, bins, states, features, time_limit, n_jobs
+        As in `NCC`.
+
+    Attributes
+    ----------
+    network_ : IDMNetwork
+        Its variables are the labels and the replicas ``(feature, label)``.
+    superclass_ : label
+    features_, states_, bins_
+        As in `NCC`.
+
+    Examples
+    --------
+    >>> from credalnet.models import swiss_example
+    >>> X, Y = swiss_example(merged=True)
+    >>> clf = MNCC().fit(X, Y)
+    >>> clf.predict_partial(X[:1])
+       German  French  Italian
+    0       1       0     <NA>
+    >>> list(clf.maximal_sequences({"cantons": "GGI"}))
+    [(1, 0, 0), (1, 0, 1)]
+    """
+
+    def __init__(
+        self,
+        s: float = 1.0,
+        *,
+        superclass: Any = None,
+        coupling: str = "decoupled",
+        epsilon: float = 0.0,
+        bins: Any = 4,
+        states: Mapping[Any, Any] | None = None,
+        features: Any = None,
+        solver: str = "auto",
+        time_limit: float | None = None,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.superclass = superclass
+        self.coupling = coupling
+        super().__init__(
+            s, epsilon=epsilon, bins=bins, states=states, features=features, solver=solver,
+            time_limit=time_limit, n_jobs=n_jobs,
+        )  # fmt: skip
+
+    @by_partition
+    def gamma(self, X: Any) -> Floats:
+        """The output of the paper's Algorithm 1: ``(n_rows, n_labels, 2)``.
+
+        Algorithm 2 keeps a state whose gamma is at most 1. It is neither an upper nor a lower
+        bound of Eq. (8), and may overflow to inf.
+        """
+        from .._naive.paper import log_gamma
+        from .._naive.solvers import forest_of
+
+        codes = self._read(X)
+        choose_solver("maximality", self.network_, self._query, "paper")
+        out = np.empty((len(codes.table), len(self.labels_), 2))
+
+        def solve(rows: slice, block: Ints) -> None:
+            with np.errstate(over="ignore"):
+                out[rows] = np.exp(log_gamma(forest_of(self.network_, self._ask(block)), block))
+
+        self._for_blocks(codes, solve)
+        return out

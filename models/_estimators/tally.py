@@ -1,0 +1,77 @@
+"""The counts that an estimator keeps. They add, so batches and partitions can be merged."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from credalnet._preparation.codes import Codes
+from credalnet._types import Floats, Ints
+
+from .threads import share_out
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts of each label's states: alone, and with each state of each column.
+
+    The columns are the features, then any labels that other labels depend on.
+
+    Attributes
+    ----------
+    sizes : tuple of int
+        Each column's number of states.
+    alone : ndarray of shape (n_labels, n_states)
+    joint : ndarray of shape (n_labels, n_states, sum(sizes))
+    """
+
+    sizes: tuple[int, ...]
+    alone: Floats
+    joint: Floats
+
+    @classmethod
+    def count(
+        cls,
+        codes: Codes,
+        labels: Ints,
+        n_states: int,
+        parents: Sequence[int],
+        weights: Floats | None,
+        n_jobs: Any,
+    ) -> Tally:
+        """Count rows. `parents` are the labels that serve as columns too."""
+        from .._naive.kernels import scatter
+
+        sizes = (*codes.sizes, *[n_states] * len(parents))
+        # Each column's cells start with one for a gap. The very last cell counts every row.
+        starts = np.cumsum([1, *(size + 1 for size in sizes)], dtype=np.int32)
+        q, m = labels.shape[1], len(codes.sizes)
+
+        def count_blocks(blocks: Iterator[slice]) -> Floats:
+            table = np.zeros((q * n_states, starts[-1]))
+            for rows in blocks:
+                cells = np.empty((rows.stop - rows.start, len(starts)), dtype=np.int32)
+                cells[:, :m], cells[:, m:-1] = codes.block(rows), labels[rows, parents]
+                cells[:, -1] = -1
+                cells += starts
+                values = (labels[rows, :, None] == np.arange(n_states)).astype(float, order="C")
+                values = values.reshape(len(cells), -1)
+                scatter(cells, values if weights is None else values * weights[rows, None], table)
+            return table
+
+        blocks = codes.table.blocks(max(m, q * n_states))
+        table = functools.reduce(operator.add, share_out(count_blocks, blocks, n_jobs))
+        table = table.reshape(q, n_states, -1)
+        return cls(sizes, table[..., -1].copy(), np.delete(table, starts - 1, axis=2))
+
+    def by_column(self) -> list[Floats]:
+        """For each column, the counts ``(label, label's state, column's state)``."""
+        return np.split(self.joint, np.cumsum(self.sizes), axis=2)[:-1] if self.sizes else []
+
+    def __add__(self, other: Tally) -> Tally:
+        return Tally(self.sizes, self.alone + other.alone, self.joint + other.joint)

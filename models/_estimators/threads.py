@@ -1,0 +1,40 @@
+"""Running blocks of rows on threads."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import Any, TypeVar
+
+from joblib import effective_n_jobs
+
+T = TypeVar("T")
+
+
+def share_out(
+    work: Callable[[Iterator[slice]], T], blocks: Iterator[slice], n_jobs: Any
+) -> list[T]:
+    """Call `work` once on each thread, with an iterator over the blocks that the thread takes.
+
+    joblib polls for results, which costs more than a whole prediction of moderate size.
+    """
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a number of threads, or -1 for all; got {n_jobs!r}.")
+    threads = effective_n_jobs(n_jobs)
+    if threads == 1:
+        return [work(blocks)]
+    lock, stop = threading.Lock(), threading.Event()
+
+    def take() -> slice | None:
+        with lock:
+            return None if stop.is_set() else next(blocks, None)
+
+    def run() -> T:
+        try:
+            return work(iter(take, None))
+        finally:
+            stop.set()
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(run) for _ in range(threads - 1)]
+        return [run(), *(other.result() for other in others)]
