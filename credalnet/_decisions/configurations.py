@@ -229,7 +229,9 @@ def map_query(
 ) -> Query:
     """A query whose targets are by default all the variables that are not observed."""
     if targets is None and isinstance(network, CredalNetwork):
-        targets = [node for node in network.dag if evidence is None or node not in evidence]
+        dag, given = network.dag, set(getattr(evidence, "keys", tuple)())
+        columns = given.difference(dag)
+        targets = [node for node in dag if node not in given and dag.column(node) not in columns]
     return make_query(network, targets, evidence, time_limit, **details)
 
 

@@ -11,12 +11,13 @@ import numpy as np
 from scipy.optimize import linprog
 
 from credalnet._inference.answers import EXACT_GAP, TOLERANCE, Infimum
-from credalnet._inference.query import Deadline, Query
+from credalnet._inference.query import Query
 from credalnet._inference.registry import Solver
 from credalnet._learning.network import normalized
 from credalnet._network import Member
 from credalnet._types import Floats, Variable
 
+from .clock import Clock
 from .factors import Factorization
 from .local import CENTRAL, local, log
 from .search import is_positive
@@ -40,7 +41,7 @@ class Risks:
 
     def __init__(self, problem: Factorization, query: Query, solver: Solver, loss: Floats) -> None:
         self._problem, self._query, self._solver = problem, query, solver
-        self.deadline = Deadline(query.time_limit)
+        self.clock = Clock(query.time_limit)
         self.loss = (loss - loss.min()) / (np.ptp(loss) or 1.0)
         central = problem.posterior()
         assert central is not None
@@ -50,13 +51,12 @@ class Risks:
         self, gambles: Floats, share: float = 1.0, threshold: float | None = None
     ) -> list[Infimum]:
         """Lower expectations, found within a share of the time that is left."""
-        query = dataclasses.replace(
-            self._query,
-            gambles=gambles.reshape(-1, *self._problem.sizes),
-            time_limit=self.deadline.remaining * share,
-            threshold=threshold,
-        )
-        return self._solver.run(self._problem.network, query)
+        gambles = gambles.reshape(-1, *self._problem.sizes)
+        with self.clock.share(share) as seconds:
+            query = dataclasses.replace(
+                self._query, gambles=gambles, time_limit=seconds, threshold=threshold
+            )
+            return self._solver.run(self._problem.network, query)
 
     def excess(self, action: int, mixture: Floats) -> Infimum:
         """The least amount by which an action loses more than a mixture of actions."""
@@ -90,7 +90,7 @@ def maximality(risks: Risks) -> Verdicts:
                 break
             if (risks.loss[action] - risks.loss[rival]).min() > TOLERANCE:
                 return False
-            if risks.deadline.passed:
+            if risks.clock.passed:
                 return None
             beaten = is_positive(risks.excess(action, unit[rival]))
             if beaten:
@@ -122,7 +122,7 @@ def _e_admissible(risks: Risks, action: int) -> bool | None:
         margin, mixture = _best_mixture(risks.known[action] - risks.known)
         if margin <= EXACT_GAP:
             return True
-        if risks.deadline.passed:
+        if risks.clock.passed:
             break
         excess = risks.excess(action, mixture)
         if excess.outer > TOLERANCE:

@@ -7,16 +7,20 @@ from collections.abc import Callable
 import numpy as np
 
 from credalnet._inference.answers import EXACT_GAP, Infimum, Optima
-from credalnet._inference.query import Deadline, Query
+from credalnet._inference.query import Query
 from credalnet._network import CredalNetwork
 
+from .clock import Clock
 from .elimination import MAX_CELLS, Configuration, MaxSum, sum_out
 from .factors import Factorization, distinct_rows
 from .local import CENTRAL, LOWER, UPPER
 from .screen import Screen
-from .search import FREE_STEPS, RowSolver
+from .search import RowSolver
 
 Interval = tuple[float, float]
+
+TIE = 1 + 10 * EXACT_GAP
+"""Probabilities within this factor count as equal."""
 
 
 def optima(network: CredalNetwork, query: Query) -> Optima:
@@ -26,7 +30,7 @@ def optima(network: CredalNetwork, query: Query) -> Optima:
     exact, impossible = np.ones(len(first), dtype=bool), np.zeros(len(first), dtype=bool)
     expectation = RowSolver("expectation", network, query)
     for at, row in enumerate(first):
-        deadline = Deadline(query.time_limit)
+        clock = Clock(query.time_limit)
         problem = Factorization(network, query.targets, query.evidence(row))
         if problem.impossible:
             impossible[at] = True
@@ -34,7 +38,7 @@ def optima(network: CredalNetwork, query: Query) -> Optima:
             best[at] = problem.central.best()
         else:
             scores = _Scores(problem, query.criterion, functools.partial(expectation, row))
-            best[at], exact[at] = _credal_optimum(problem, scores, deadline)
+            best[at], exact[at] = _credal_optimum(problem, scores, clock)
     return Optima(best[places], exact[places], impossible[places])
 
 
@@ -62,16 +66,17 @@ class _Scores:
             bound = _share(own[self.layer], _without(self._totals[other], own[other]), self.layer)
         return (bound, central) if self.layer == LOWER else (central, bound)
 
-    def close(self, b: Configuration, seconds: float, beat: float | None = None) -> Interval:
+    def close(self, b: Configuration, clock: Clock, beat: float | None = None) -> Interval:
         """An enclosure from a solver, which may stop once it knows the side of `beat`."""
         low, high = self.quick(b)
-        if math.prod(self._problem.sizes) > MAX_CELLS or seconds == 0:
+        if math.prod(self._problem.sizes) > MAX_CELLS or clock.passed:
             return low, high
         sign = 1.0 if self.layer == LOWER else -1.0
         gamble = np.zeros((1, *self._problem.sizes))
         gamble[0][b] = sign
         threshold = None if beat is None else sign * beat
-        (found,) = self._solve(gambles=gamble, time_limit=seconds, threshold=threshold)
+        with clock.share(0.5) as seconds:
+            (found,) = self._solve(gambles=gamble, time_limit=seconds, threshold=threshold)
         least, most = sorted([sign * found.outer, sign * found.inner])
         return max(low, least), min(high, most)
 
@@ -89,7 +94,7 @@ def _share(own: float, rest: float, layer: int) -> float:
 
 
 def _credal_optimum(
-    problem: Factorization, scores: _Scores, deadline: Deadline
+    problem: Factorization, scores: _Scores, clock: Clock
 ) -> tuple[Configuration, bool]:
     """Search the survivors of the screen: a dominated configuration never scores better."""
     guess = MaxSum(problem.tree, problem.layer(scores.layer))
@@ -100,14 +105,16 @@ def _credal_optimum(
     score: Interval | None = None
     unbeaten = 0.0
     for step, b in enumerate(Screen(problem).survivors()):
-        if step > FREE_STEPS and deadline.passed:
+        if clock.stops(step):
             return best, False
         if b is None or b == start or scores.quick(b)[1] <= (score or scores.quick(best))[0]:
             continue
-        score = score or scores.close(best, deadline.remaining / 2)
-        other = scores.close(b, deadline.remaining / 2, beat=score[0])
+        score = score or scores.close(best, clock)
+        other = scores.close(b, clock, beat=score[0])
+        if other[1] > score[0] * TIE:
+            closer = scores.close(b, clock)
+            other = max(other[0], closer[0]), min(other[1], closer[1])
         if other[0] > score[0]:
-            closer = scores.close(b, deadline.remaining / 2)
-            best, score, other = b, (max(other[0], closer[0]), min(other[1], closer[1])), score
+            best, score, other = b, other, score
         unbeaten = max(unbeaten, other[1])
-    return best, score is None or unbeaten <= score[0] * (1 + 10 * EXACT_GAP)
+    return best, score is None or unbeaten <= score[0] * TIE

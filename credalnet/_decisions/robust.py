@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from credalnet._inference.answers import Maximality
-from credalnet._inference.query import Deadline, Query
+from credalnet._inference.query import Query
 from credalnet._inference.registry import Solver, choose_solver
 from credalnet._learning import IDMNetwork
 from credalnet._network import CredalNetwork
 from credalnet._sets import Contaminated, CredalSet, Precise
 from credalnet._types import Assignment, State, Variable
 
+from .clock import Clock
 from .configurations import impossible_evidence, map_query, named
 from .elimination import Configuration
 from .factors import Factorization
@@ -101,7 +102,7 @@ def robustness(
     ({'Coin': 'heads'}, True, 5.0)
     """
     query = map_query(network, targets, evidence, time_limit)
-    deadline = Deadline(query.time_limit)
+    clock = Clock(query.time_limit)
     parameter, largest, widened = _family(network)
     problem = Factorization(network, query.targets, query.evidence())
     if problem.impossible:
@@ -114,15 +115,16 @@ def robustness(
     chosen = choose_solver("maximality", network, query, solver)
 
     def alone(other: CredalNetwork, share: float) -> bool | None:
-        probe = dataclasses.replace(query, time_limit=deadline.remaining * share)
-        accepts = chosen.declines(other, probe) is None
-        return _is_alone(best, other, probe, chosen if accepts else None)
+        accepts = chosen.declines(other, query) is None
+        with clock.share(share) as seconds:
+            probe = dataclasses.replace(query, time_limit=seconds)
+            return _is_alone(best, other, probe, chosen if accepts else None)
 
     robust = alone(network, 0.5)
     if math.prod(problem.sizes) == 1:
         low = high = largest
     else:
-        low, high = _bracket(lambda value: alone(widened(value), 0.2), largest, deadline)
+        low, high = _bracket(lambda value: alone(widened(value), 0.2), largest, clock)
     if isinstance(network, IDMNetwork) and network.s > 0 and robust is not None:
         low, high = (max(low, network.s), high) if robust else (low, min(high, network.s))
     exact = robust is not None and _met(low, high) and chosen.guarantee != "none"
@@ -175,7 +177,7 @@ def _met(low: float, high: float) -> bool:
 
 
 def _bracket(
-    holds: Callable[[float], bool | None], largest: float, deadline: Deadline
+    holds: Callable[[float], bool | None], largest: float, clock: Clock
 ) -> tuple[float, float]:
     """Enclose the value at which a property stops holding, by bisection.
 
@@ -183,7 +185,7 @@ def _bracket(
     """
     low, high = 0.0, largest
     undecided: list[float] = []
-    while not (_met(low, high) or deadline.passed):
+    while not (_met(low, high) or clock.passed):
         undecided = [value for value in undecided if low < value < high]
         gaps = [(low, min(undecided)), (max(undecided), high)] if undecided else [(low, high)]
         gaps = [(a, b) for a, b in gaps if a < LARGEST_S and not _met(a, a + 4 * (b - a))]

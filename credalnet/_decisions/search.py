@@ -10,20 +10,18 @@ from typing import Any
 import numpy as np
 
 from credalnet._inference.answers import TOLERANCE, Infimum, Maximality
-from credalnet._inference.query import Deadline, Query
+from credalnet._inference.query import Query
 from credalnet._inference.registry import Solver, choose_solver
 from credalnet._network import CredalNetwork
 from credalnet._types import Bools, Ints
 
+from .clock import Clock
 from .elimination import Configuration
 from .factors import Factorization, distinct_rows
 from .local import local
 from .screen import Screen
 
 MAX_ROUNDS = 8
-
-FREE_STEPS = 64
-"""Steps of the screen that a summary may take whatever the time: they cost milliseconds."""
 
 
 def is_positive(infimum: Infimum) -> bool | None:
@@ -59,42 +57,42 @@ class Judge:
         # One hard pair must not take the time of all the others.
         self._share = 1.0 if math.prod(problem.sizes) == 2 else 0.5
 
-    def is_maximal(self, b: Configuration, deadline: Deadline) -> bool | None:
+    def is_maximal(self, b: Configuration, clock: Clock) -> bool | None:
         """True or False if proved, and None if the time ran out."""
         if b not in self._verdicts:
-            verdict = self._judge(b, deadline)
+            verdict = self._judge(b, clock)
             if verdict is None or self.problem.tight:
                 return verdict
             self._verdicts[b] = verdict
         return self._verdicts[b]
 
-    def _judge(self, b: Configuration, deadline: Deadline) -> bool | None:
+    def _judge(self, b: Configuration, clock: Clock) -> bool | None:
         if self.problem.sure_rivals(b).value > TOLERANCE:
             return False
         if self.problem.tight:
             return True
         verdict: bool | None = True
         for a in self.problem.possible_rivals(b).above(TOLERANCE):
-            if deadline.passed:
+            if clock.passed:
                 return None
-            dominates = self._dominates(a, b, deadline)
+            dominates = self._dominates(a, b, clock)
             if dominates:
                 return False
             if dominates is None:
                 verdict = None
         return verdict
 
-    def _dominates(self, a: Configuration, b: Configuration, deadline: Deadline) -> bool | None:
+    def _dominates(self, a: Configuration, b: Configuration, clock: Clock) -> bool | None:
         key = self.problem.difference(a, b)
         if key not in self._pairs:
-            seconds = deadline.remaining * self._share
-            verdict = is_positive(self._dominance(pair=(a, b), time_limit=seconds))
+            with clock.share(self._share) as seconds:
+                verdict = is_positive(self._dominance(pair=(a, b), time_limit=seconds))
             if verdict is None:
                 return None
             self._pairs[key] = verdict
         return self._pairs[key]
 
-    def summary(self, deadline: Deadline) -> tuple[Bools, bool]:
+    def summary(self, clock: Clock) -> tuple[Bools, bool]:
         """The states that appear in a maximal configuration, and whether that is proved."""
         sizes = self.problem.sizes
         found = np.zeros((len(sizes), max(sizes)), dtype=bool)
@@ -105,13 +103,13 @@ class Judge:
 
         def settle(target: int, state: int) -> bool:
             """Look for a maximal configuration with this state; False if that is unfinished."""
-            if next(steps) > FREE_STEPS and deadline.passed:
+            if clock.stops(next(steps)):
                 return False
             finished = True
             for step, b in enumerate(screen(target).survivors(state)):
-                if step > effort or (next(steps) > FREE_STEPS and deadline.passed):
+                if step > effort or clock.stops(next(steps)):
                     return False
-                verdict = False if b is None else self.is_maximal(b, deadline)
+                verdict = False if b is None else self.is_maximal(b, clock)
                 if verdict:
                     found[range(len(sizes)), b] = True
                     return True
@@ -121,7 +119,7 @@ class Judge:
         # The effort grows by rounds, so that one hard state does not keep the easy ones open.
         for _ in range(MAX_ROUNDS):
             pending = [cell for cell in pending if not (found[cell] or settle(*cell))]
-            if not pending or deadline.passed:
+            if not pending or clock.passed:
                 break
             effort *= 8
         pending = [cell for cell in pending if not found[cell]]
@@ -162,12 +160,11 @@ class Search(Maximality):
         if self.impossible[row]:
             yield from np.ndindex(self.network.dag.shape(self.query.targets))
             return
-        deadline, judge = Deadline(self.query.time_limit), self._judge(row)
+        clock, judge = Clock(self.query.time_limit), self._judge(row)
         for b in Screen(judge.problem).survivors():
-            if b is not None and self._kept(row, judge.is_maximal(b, deadline)):
-                left = deadline.remaining
-                yield b
-                deadline = Deadline(left)  # The caller's time does not count.
+            if b is not None and self._kept(row, judge.is_maximal(b, clock)):
+                with clock.paused():
+                    yield b
 
     def states(self) -> Bools:
         sizes = self.network.dag.shape(self.query.targets)
@@ -177,16 +174,16 @@ class Search(Maximality):
             if self.impossible[row]:
                 found[at] = np.arange(max(sizes)) < np.array(sizes)[:, None]
             else:
-                deadline = Deadline(self.query.time_limit)
-                found[at], exact[at] = self._judge(row).summary(deadline)
+                clock = Clock(self.query.time_limit)
+                found[at], exact[at] = self._judge(row).summary(clock)
         self.exact &= exact[self._places]
         return found[self._places]
 
     def contains(self, configurations: Ints) -> Bools:
         found = self.impossible.copy()
         for row in np.flatnonzero(~self.impossible).tolist():
-            b, deadline = tuple(configurations[row].tolist()), Deadline(self.query.time_limit)
-            found[row] = self._kept(row, self._judge(row).is_maximal(b, deadline))
+            b, clock = tuple(configurations[row].tolist()), Clock(self.query.time_limit)
+            found[row] = self._kept(row, self._judge(row).is_maximal(b, clock))
         return found
 
     def always_decides(self, row: int) -> bool:
@@ -195,10 +192,10 @@ class Search(Maximality):
 
     def decide_all(self, row: int) -> list[Configuration] | None:
         """All the maximal configurations, if they can be proved within the time limit."""
-        deadline, judge, found = Deadline(self.query.time_limit), self._judge(row), []
+        clock, judge, found = Clock(self.query.time_limit), self._judge(row), []
         for step, b in enumerate(Screen(judge.problem).survivors()):
-            verdict = False if b is None else judge.is_maximal(b, deadline)
-            if verdict is None or (step > FREE_STEPS and deadline.passed):
+            verdict = False if b is None else judge.is_maximal(b, clock)
+            if verdict is None or clock.stops(step):
                 return None
             if b is not None and verdict:
                 found.append(b)
