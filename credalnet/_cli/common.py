@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,9 +11,11 @@ import click
 import pandas as pd
 from tqdm import tqdm
 
+from credalnet._errors import CredalWarning
 from credalnet._files.datasets.labels import Labels
 from credalnet._files.datasets.read import open_table, read_table
 from credalnet._files.datasets.table import Options
+from credalnet._text import listed
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -72,9 +75,29 @@ def read_data(
         X, Y = read_table(
             table, options, chosen, id=id, tags=tags, ignore=ignored, progress=bar.update
         )
+    if dates := [name for name, dtype in X.dtypes.items() if dtype.kind in "mM"]:
+        warnings.warn(
+            f"Dates and durations are not features, so {listed(dates)} was left out.",
+            CredalWarning,
+            stacklevel=2,
+        )
+        X = X.drop(columns=dates)
     if Y.columns.empty or X.columns.empty:
         raise ValueError(f"{path} needs at least one column of labels and one of features.")
     return X, Y
+
+
+def has_classes(Y: pd.DataFrame) -> bool:
+    """Whether `read_data` found one column of classes, as opposed to binary labels."""
+    return str(Y.dtypes.iloc[0]).lower() != "int8"
+
+
+def check_output(output: Path, *inputs: Path) -> None:
+    """Refuse, before any long work, a file that cannot or must not be written."""
+    if not output.resolve().parent.is_dir():
+        raise ValueError(f"Cannot write {output}: its folder does not exist.")
+    if output.exists() and any(map(output.samefile, inputs)):
+        raise ValueError(f"{output} is also an input. Choose another name for the output.")
 
 
 def progress(

@@ -84,11 +84,11 @@ class ArffTable(Table[Any]):
         del fields
         try:
             if not is_sparse.any():
-                columns = np.tile(np.arange(len(self.names)), len(rows))
-                return self._values(columns, tokens).reshape(len(rows), -1)
+                in_order = np.tile(np.arange(len(self.names)), len(rows))
+                return self._values(in_order, tokens).reshape(len(rows), -1)
             row_of = np.repeat(np.arange(len(rows)), counts)
-            columns = np.arange(len(tokens)) - starts[row_of]
-            columns, tokens = self._entries(columns, tokens, is_sparse[row_of])
+            in_order = np.arange(len(tokens)) - starts[row_of]
+            columns, tokens = self._entries(in_order, tokens, is_sparse[row_of])
             self._refuse_repeats(row_of * len(self.names) + columns)
             values = self._values(columns, tokens)
         except _BadValueError as error:

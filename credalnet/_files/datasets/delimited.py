@@ -36,8 +36,8 @@ def open_delimited(path: FilePath, lines: Iterator[str], options: Options) -> Gr
 
 def _rows(path: FilePath, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     # Strict parsing catches a quote that is never closed, but takes no space after one that is.
-    padding = re.compile(rf'(?<=[^"{re.escape(delimiter)} ]") +(?={re.escape(delimiter)}|$)')
-    tidy = (padding.sub("", line) if '" ' in line else line for line in lines)
+    padded = re.compile(rf'("(?:[^"]|"")*+")(?: +(?={re.escape(delimiter)}|$))?')
+    tidy = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
     reader = csv.reader(tidy, delimiter=delimiter, skipinitialspace=True, strict=True)
     start = 1
     try:

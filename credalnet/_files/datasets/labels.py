@@ -30,6 +30,7 @@ _TRUTH = {
     **dict.fromkeys(["yes", "y", "t"], 1),
     **dict.fromkeys(["no", "n", "f"], 0),
     **dict.fromkeys(NUMERIC_GAPS - {"-", "–", "—", "none"}, _GAP),  # Those four may mean "no".
+    "*": _GAP,
 }
 
 
@@ -81,7 +82,11 @@ def binary_labels(table: Table[Any], block: Block, names: Sequence[str]) -> dict
 
 def is_binary(column: Any) -> bool:
     """Whether every value is a way to write 0, 1 or a gap."""
-    return all(_truth(value) is not None for value in distinct(column)[1])
+    values = distinct(column)[1]
+    letters = {folded(str(value)) for value in values} & set("yntf")
+    # N beside T is more likely normal beside tumour than no beside true.
+    is_pair = letters <= set("yn") or letters <= set("tf")
+    return is_pair and all(_truth(value) is not None for value in values)
 
 
 def tag_labels(table: Table[Any], column: Any, separator: str | None) -> dict[str, Any] | None:

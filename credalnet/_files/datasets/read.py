@@ -17,7 +17,7 @@ from .delimited import open_delimited
 from .excel import open_workbook
 from .labels import Labels, binary_labels, is_binary, label_columns, tag_labels
 from .parquet import ParquetTable
-from .table import Block, Options, Table, distinct
+from .table import Block, Options, Table, distinct, recoded
 from .typist import Typist
 
 
@@ -148,7 +148,7 @@ def read_table(
     typist = Typist(table, options)
     features = typist.inferred(block, (name for name in table.names if name not in apart))
     found = _labels(table, block, targets, tags)
-    Y = pd.DataFrame(typist.inferred(block, targets) if found is None else found, index)
+    Y = pd.DataFrame(_classes(typist, block, targets[0]) if found is None else found, index)
     warn_of_useless_columns(table.path, features)
     return feature_frame(features, block, index), Y
 
@@ -165,6 +165,17 @@ def feature_frame(columns: dict[str, Any], block: Block, index: pd.Index) -> pd.
     if states := {name: block.states[name] for name in columns if name in block.states}:
         frame.attrs["states"] = DeclaredStates(states)
     return frame
+
+
+def _classes(typist: Typist, block: Block, name: str) -> dict[str, Any]:
+    (column,) = typist.inferred(block, [name]).values()
+    if isinstance(column, pd.arrays.SparseArray):
+        column = column.to_dense()
+    if name in block.states:
+        return {name: recoded(*distinct(column), block.states[name])}
+    if column.dtype.kind == "f" and all(value.is_integer() for value in distinct(column)[1]):
+        column = pd.array(column, dtype="Int64")
+    return {name: column}
 
 
 def _labels(

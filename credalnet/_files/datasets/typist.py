@@ -141,9 +141,9 @@ class Typist:
                 usual.setdefault(self._key(text), text)
         spelled = [usual.get(self._key(text)) for text in texts]
         if merged := [
-            pair
-            for pair in zip(texts, spelled, strict=True)
-            if pair[1] and len({folded(text, keep_case=True) for text in pair}) > 1
+            (text, state)
+            for text, state in zip(texts, spelled, strict=True)
+            if state and folded(text, keep_case=True) != folded(state, keep_case=True)
         ]:
             warnings.warn(
                 f"{self._table.path}: in {name!r}, values that differ only in letter case were "

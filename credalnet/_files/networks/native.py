@@ -66,7 +66,7 @@ def decode_network(content: Any, place: str) -> CredalNetwork:
         _check_keys(content, {"format", "version", "idm", "variables"})
         variables, is_idm = _items(content["variables"]), "idm" in content
     dag = _decode_graph(variables, "counts" if is_idm else "rows", place)
-    tables = {}
+    tables: dict[Variable, Any] = {}
     for node, variable in zip(dag, variables, strict=True):
         with located(f"{place}, variable {node!r}"):
             shape = dag.shape(dag.family(node))

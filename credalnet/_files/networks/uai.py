@@ -165,8 +165,8 @@ def _read_halfspaces(tokens: _Tokens, dag: DAG, node: Variable) -> list[CredalSe
         )
     runs = A.reshape(b.size, len(order), size)
     members: dict[int, list[int]] = {}
-    for i, used in enumerate(runs.any(axis=2)):
-        blocks = np.flatnonzero(used).tolist()
+    for i, constraint in enumerate(runs):
+        blocks = np.flatnonzero(constraint.any(axis=1)).tolist()
         if len(blocks) > 1:
             problem = f"a constraint of variable {node} ties several configurations of its parents"
             raise tokens.error(problem, start + i * width)
@@ -228,7 +228,7 @@ def render(network: CredalNetwork, kind: str | None) -> str:
 def _text(network: CredalNetwork, nodes: Sequence[Variable], kind: str) -> str:
     number = {node: i for i, node in enumerate(nodes)}
     scopes = ([number[member] for member in network.dag.family(node)] for node in nodes)
-    header = [[kind], [len(nodes)], network.dag.shape(nodes), [len(nodes)]]
+    header: list[Sequence[object]] = [[kind], [len(nodes)], network.dag.shape(nodes), [len(nodes)]]
     header += ([len(scope), *scope] for scope in scopes)
     parts, size = [" ".join(map(str, line)) for line in header], 0
     for node in nodes:

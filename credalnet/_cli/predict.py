@@ -1,0 +1,128 @@
+"""``credalnet predict``."""
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+import numpy as np
+import pandas as pd
+
+from credalnet._files.atomic import atomic_path
+from credalnet._files.datasets.read import identifiers, open_table
+from credalnet._files.datasets.table import Options, Table
+from credalnet._files.datasets.typist import Typist
+
+from .common import INPUT, OUTPUT, check_output, format_options, progress
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_SIGNED_NUMBER = re.compile(r"-\d+(\.\d+)?")
+_NOT_TEXT = {".xlsx", ".xls", ".parquet", ".arff", ".json", ".gz", ".bz2", ".xz", ".zip"}
+
+
+@click.command()
+@click.argument("model", type=INPUT)
+@click.argument("data", type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, help="A .csv or .tsv file. [default: standard output]")
+@click.option("--id", metavar="COLUMN", help="A column to copy to the front of each row.")
+@click.option("--precise", is_flag=True, help="Give the most probable answer, and never abstain.")
+@format_options
+def predict(
+    model: Path, data: Path, output: Path | None, id: str | None, precise: bool, **described: Any
+) -> None:
+    """Predict the labels of each row of the file DATA with the classifier in the file MODEL.
+
+    A label is 1, 0, or * where the evidence does not decide. For a single-label classifier, the
+    classes that remain possible are joined by |. DATA is read in parts, so it may be larger than
+    memory.
+    """
+    suffix = output.suffix.lower() if output else ""
+    if suffix in _NOT_TEXT:
+        raise click.UsageError(f"Predictions are written as .csv or .tsv, not as {suffix}.")
+    if output:
+        check_output(output, model, data)
+
+    from credalnet.models import load_model
+
+    classifier, options = load_model(model), Options(**described)
+    delimiter = "\t" if suffix == ".tsv" else ","
+    with (
+        open_table(data, options) as table,
+        _destination(output) as file,
+        progress(description="Predicting") as bar,
+    ):
+        ids = [] if id is None else [table.find(id, "which was named as the identifier")]
+        # The header waits for the first rows, so that a file that is refused prints nothing.
+        header = [[_as_text(name) for name in (*ids, *_label_names(classifier))]]
+        for X in _frames(classifier, table, options, ids):
+            rows = _answers(classifier, X, precise)
+            if ids:
+                rows = [[_as_text(key), *row] for key, row in zip(X.index, rows, strict=True)]
+            _write(file, header + rows, delimiter)
+            header = []
+            bar.update(len(X))
+        _write(file, header, delimiter)
+
+
+@contextmanager
+def _destination(output: Path | None) -> Iterator[BinaryIO]:
+    if output is None:
+        yield sys.stdout.buffer
+    elif output.exists() and not output.is_file():  # A pipe or a device must not be replaced.
+        with output.open("wb") as file:
+            yield file
+    else:
+        with atomic_path(output) as temporary, temporary.open("wb") as file:
+            yield file
+
+
+def _frames(
+    classifier: Any, table: Table[Any], options: Options, ids: list[str]
+) -> Iterator[pd.DataFrame]:
+    """The model's features, a block at a time, under the names and types of training."""
+    sources = {
+        feature: table.find(str(feature), "which the model needs")
+        for feature in classifier.features_
+    }
+    states = {column: classifier.states_[feature] for feature, column in sources.items()}
+    typist = Typist(table, options)
+    for block in table.blocks(ids):
+        columns = typist.conformed(block, states)
+        index = identifiers(block, ids[0]) if ids else pd.RangeIndex(len(block.lines))
+        yield pd.DataFrame({name: columns[sources[name]] for name in sources}, index, copy=False)
+
+
+def _label_names(classifier: Any) -> list[Any]:
+    return list(getattr(classifier, "labels_", None) or ["class"])
+
+
+def _answers(classifier: Any, X: pd.DataFrame, precise: bool) -> list[list[str]]:
+    if precise or not hasattr(classifier, "predict_set"):
+        best = np.reshape(classifier.predict(X), (len(X), -1))
+        codes, values = pd.factorize(best.ravel())
+        return np.array(list(map(_as_text, values)), object)[codes].reshape(best.shape).tolist()
+    possible = classifier.predict_set(X)
+    if possible.ndim == 3:
+        choice = np.where(possible.all(axis=2), 2, possible[..., 1])
+        return np.array(["0", "1", "*"], object)[choice].tolist()
+    sets, which = np.unique(possible, axis=0, return_inverse=True)
+    texts = [_as_text("|".join(map(str, classifier.classes_[members]))) for members in sets]
+    return [[texts[i]] for i in which.ravel()]
+
+
+def _as_text(value: object) -> str:
+    """An apostrophe keeps a spreadsheet from running the text as a formula."""
+    text = str(value)
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def _write(file: BinaryIO, rows: Iterable[list[str]], delimiter: str) -> None:
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    file.write(text.getvalue().encode())
+    file.flush()
