@@ -1,0 +1,197 @@
+import bz2
+import gzip
+import lzma
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import arff
+
+from credalnet import CredalWarning, FormatError, read_dataset
+from tests.support import SHARED, needs_shared
+
+DATA = SHARED / "data" / "multilabel"
+HEADER = """@relation 'toy: -C -2'
+@attribute size numeric
+@attribute colour {red, 'dark, blue'}
+@attribute a {0,1}
+@attribute b {1,0}
+@data
+"""
+ROWS = "1.5,red,1,0\n?,'dark, blue',0,1\n0,?,1,?\n"
+
+
+def values(frame):
+    return [[None if pd.isna(v) else v for v in row] for row in frame.itertuples(index=False)]
+
+
+def check_toy(X, Y):
+    assert (list(X), list(Y)) == (["size", "colour"], ["a", "b"])
+    assert values(X) == [[1.5, "red"], [None, "dark, blue"], [0, None]]
+    assert values(Y) == [[1, 0], [0, 1], [1, None]]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: "\ufeff% it's a comment\n\n" + text.replace("\n", " % note\n\n"),
+        lambda text: text.replace("@attribute ", "@ATTRIBUTE\t").replace("numeric", "Real"),
+        lambda text: text.replace("{0,1}", "{ 0, 1 }").replace(",1,", " , 1 ,\t"),
+        lambda text: text.replace("'", '"').rstrip(),
+        lambda text: text.replace("1.5,red,1,0", "1.5\tred 1 0"),
+        lambda text: text.replace("1.5,red,1,0", "'+15e-1','red','1',\"0\","),
+        lambda text: text.encode("utf-16"),
+        lambda text: gzip.compress(text.encode()),
+        lambda text: bz2.compress(text.encode()),
+        lambda text: lzma.compress(text.encode()),
+    ],
+)
+def test_spellings_of_one_file(save, change):
+    X, Y = read_dataset(save("toy.arff", change(HEADER + ROWS)))
+    check_toy(X, Y)
+    assert list(X["colour"].cat.categories) == ["red", "dark, blue"]
+    assert Y.dtypes.astype(str).tolist() == ["int8", "Int8"]
+
+
+def test_sparse_rows_omit_the_first_value_and_mix_with_dense_ones(save):
+    rows = "{0 1.5, 3 0, 2 1}\n{0 ?,1 'dark, blue'}\n0,?,1,?\n"
+    X, Y = read_dataset(save("toy.arff", HEADER + rows))
+    check_toy(X, Y)
+    assert all(isinstance(dtype, pd.SparseDtype) for dtype in X.dtypes)
+    assert pickle.loads(pickle.dumps(X)).attrs["states"] == {"colour": ["red", "dark, blue"]}
+
+
+def test_an_empty_sparse_row(save):
+    X, Y = read_dataset(save("toy.arff", HEADER + "{}\n{ 0 2, 1 'dark, blue' }\n"))
+    assert values(X.join(Y)) == [[0, "red", 0, 1], [2, "dark, blue", 0, 1]]
+
+
+def test_the_xml_file_wins_and_names_are_matched_either_way(save):
+    names = [r"'it\'s'", "a/b.c", "007", r"'say \"hi\" 5\%'", "x"]
+    header = "".join(f"@attribute {name} {{0,1}}\n" for name in names)
+    path = save("d-train.arff", f"@relation 'd: -C 1'\n{header}@data\n1,0,1,0,1\n0,1,0,1,0\n")
+    save(
+        "d.xml",
+        '<labels xmlns="http://mulan.sourceforge.net/labels"><label name="007">'
+        '<label name="say &quot;hi&quot; 5%"/></label><label name="it\\\'s"/></labels>',
+    )
+    X, Y = read_dataset(path)
+    assert (list(X), list(Y)) == (["a/b.c", "x"], ["it's", "007", 'say "hi" 5%'])
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"), [(-1, ["b"]), (["b", "A"], ["a", "b"]), ("a", ["a"]), ([], [])]
+)
+def test_labels_that_are_given_win(save, labels, expected):
+    X, Y = read_dataset(save("toy.arff", HEADER + ROWS), labels)
+    assert list(Y) == expected
+    assert (len(Y), X.shape[1]) == (3, 4 - len(expected))
+
+
+def test_strings_dates_and_an_identifier(save):
+    text = """@relation r
+@attribute key numeric
+@attribute note string
+@attribute day date "dd/MM/yyyy 'at' HH:mm"
+@attribute iso date
+@attribute y {no,yes}
+@data
+90071992547409931,'?',"02/01/2020 at 10:30",2020-01-02T10:30:00,yes
+007,?,?,2021-01-01,no
+3,"50% off\\n","03/01/2020 at 00:00",?,no
+"""
+    X, Y = read_dataset(save("r.arff", text), "y", id="key")
+    moment = pd.Timestamp("2020-01-02 10:30")
+    assert values(X)[0] == ["?", moment, moment]
+    assert values(X[["note"]]) == [["?"], [None], ["50% off\n"]]
+    assert Y["y"].to_dict() == {"90071992547409931": 1, "007": 0, "3": 0}
+
+
+@pytest.mark.parametrize("rows", ["1,c\n2,a\n", "{0 1,1 c}\n{0 2}\n"])
+def test_one_column_of_classes_keeps_its_declared_states(save, rows):
+    path = save("c.arff", f"@relation c\n@attribute x real\n@attribute y {{a,b,c}}\n@data\n{rows}")
+    y = read_dataset(path, "y")[1]["y"]
+    assert (y.tolist(), list(y.cat.categories)) == (["c", "a"], ["a", "b", "c"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEADER + ROWS + "1,red,0\n", "line 10: there are 3 values for 4"),
+        (HEADER + ROWS + "1,green,0,0\n", "line 10: 'colour' has no value 'green'"),
+        (HEADER + ROWS + "1_0,red,0,0\n", "line 10: 'size' is numeric; got '1_0'"),
+        (HEADER + ROWS + ",red,0,0\n", "line 10: 'size' is numeric; got ''"),
+        (HEADER + ROWS + "1,'red,0,0\n", "line 10: a quote"),
+        (HEADER + "{}\n{4 1}\n", "line 8: the index 4 is past"),
+        (HEADER + "{}\n{0 1,0 2}\n", "line 8: the index 0 is repeated"),
+        (HEADER + "{}\n{0}\n", "line 8: expected an index and a value"),
+        (HEADER + "{0 1,2", "line 7: this sparse row has no closing brace"),
+        (HEADER + "1,red,0,0,{3}", "line 7: weights"),
+        (HEADER, "no rows"),
+        (HEADER[:-6], "ends before its @data"),
+        (HEADER.replace("numeric", "relational"), "line 2: 'size' has the type 'relational'"),
+        (HEADER.replace("size", "a"), "more than one column named 'a'"),
+        (HEADER.replace("{0,1}", "{0,0}"), "line 4: 'a' must declare"),
+        (HEADER.replace("-C -2", "-C 9") + ROWS, "too few for 9 labels"),
+        (HEADER.replace(" -C -2", "") + ROWS, "does not say which columns are labels"),
+        (HEADER.replace("{0,1}", "{0,1,2}") + ROWS, "the label 'a' has the value 2"),
+    ],
+)
+def test_errors_name_the_place(save, text, message):
+    with pytest.raises(FormatError, match=message):
+        read_dataset(save("toy.arff", text))
+
+
+@pytest.mark.parametrize(
+    ("xml", "message"),
+    [
+        ('<labels><label name="zz"/></labels>', "no column 'zz', which .*toy.xml lists"),
+        ("<labels>", "not valid XML"),
+        ("<labels/>", "must list the labels"),
+        ('<!DOCTYPE l [<!ENTITY a "a">]><labels/>', "entities"),
+    ],
+)
+def test_a_bad_xml_file(save, xml, message):
+    save("toy.xml", xml)
+    with pytest.raises(FormatError, match=message):
+        read_dataset(save("toy.arff", HEADER + ROWS))
+
+
+@needs_shared
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "shape", "cardinality"),
+    [
+        ("Music.arff", (592, 71, 6), 1.870),
+        ("Scene.arff.bz2", (2407, 294, 6), 1.074),
+        ("cal500.arff", (502, 68, 174), 26.044),
+        ("enron.arff", (1702, 1001, 53), 3.378),
+        ("flags.arff", (194, 19, 7), 3.392),
+        ("medical.arff", (978, 1449, 45), 1.245),
+        ("yeast.arff", (2417, 103, 14), 4.237),
+    ],
+)
+def test_public_data_sets(name, shape, cardinality):
+    X, Y = read_dataset(DATA / name)
+    assert (*X.shape, Y.shape[1]) == shape
+    assert Y.sum(axis=1).mean() == pytest.approx(cardinality, abs=1e-3)
+
+
+@needs_shared
+def test_emotions_equals_scipy():
+    X, Y = read_dataset(DATA / "emotions.arff")
+    expected = pd.DataFrame(arff.loadarff(DATA / "emotions.arff")[0])
+    np.testing.assert_array_equal(X.join(Y), expected.astype(float))
+
+
+@needs_shared
+def test_genbase_warns_of_its_identifier_and_constant_columns():
+    with pytest.warns(CredalWarning) as caught:
+        X, _ = read_dataset(DATA / "genbase.arff")
+    identifier, constant = (str(warning.message) for warning in caught)
+    assert "'protein'" in identifier
+    assert f"{(X.nunique() == 1).sum()} columns never vary" in constant

@@ -1,0 +1,262 @@
+"""CSV, Excel and Parquet."""
+
+import csv
+import gzip
+import io
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from credalnet import CredalWarning, FormatError, read_dataset
+from credalnet._files.datasets import grid
+
+LABELS = ["sport", "music"]
+ROWS = [
+    ["city", "country", "zip", "weight", "visits", "member", "sport", "music"],
+    ["Zürich", "CH", "08001", "61.5", "3", "true", "1", "0"],
+    ["São Paulo", "NA", "01310", "", "0", "false", "0", "1"],
+    ["Zürich", "NA", "10005", "-1234.25", "1500", "true", "1", "1"],
+    ["Washington, DC", "CH", "08001", "7.125", "3", "false", "0", "0"],
+]
+EXPECTED = pd.DataFrame(
+    {
+        "city": pd.Categorical(["Zürich", "São Paulo", "Zürich", "Washington, DC"]),
+        "country": pd.Categorical(["CH", "NA", "NA", "CH"]),
+        "zip": pd.Categorical(["08001", "01310", "10005", "08001"]),
+        "weight": [61.5, np.nan, -1234.25, 7.125],
+        "visits": [3, 0, 1500, 3],
+        "member": [True, False, True, False],
+        "sport": np.int8([1, 0, 1, 0]),
+        "music": np.int8([0, 1, 1, 0]),
+    }
+)
+
+
+def text(rows=ROWS, **dialect):
+    file = io.StringIO()
+    csv.writer(file, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return file.getvalue()
+
+
+def spelled(yes, no):
+    return text([ROWS[0], *(r[:6] + [{"1": yes, "0": no}[v] for v in r[6:]] for r in ROWS[1:])])
+
+
+def check(path, **options):
+    X, Y = read_dataset(path, LABELS, **options)
+    assert_frame_equal(X.join(Y), EXPECTED)
+
+
+SEMICOLONS = text(delimiter=";").replace(".", ",")
+VARIANTS = {
+    "clean": text(),
+    "tabs": text(delimiter="\t"),
+    "bars": text(delimiter="|"),
+    "decimal commas": SEMICOLONS,
+    "decimal commas and thousands": SEMICOLONS.replace("1234", "1.234").replace("1500", "1.500"),
+    "quoted decimal commas": text([[cell.replace(".", ",") for cell in row] for row in ROWS]),
+    "thousands": text().replace("-1234.25", '"-1,234.25"').replace("1500", '"1,500"'),
+    "accounts": text().replace("-1234.25", "($1 234.25)").replace("61.5", "$61.50"),
+    "percent": text().replace("61.5", "6150%").replace("-1234", "−1234"),
+    "full width": text().replace("61.5", "６１．５"),
+    "gap as a word": text().replace("01310,,", "01310,N/A,"),
+    "all quoted": text(quoting=csv.QUOTE_ALL, lineterminator="\r\n"),
+    "declared delimiter": "sep=;\n" + SEMICOLONS,
+    "byte-order mark": text().encode("utf-8-sig"),
+    "utf-16": text(delimiter="\t").encode("utf-16"),
+    "utf-16 unmarked": text().encode("utf-16-le"),
+    "gzip": gzip.compress(text().encode()),
+    "titles": "Survey, 2024\nExported by the office\n\n" + text(),
+    "padded titles": "Survey;;;;;;;\nRows;4;;;;;;\n;;;;;;;\n" + SEMICOLONS,
+    "comment": "# one, two, three, four, five, six\n" + text(),
+    "empty rows": "\n" + text().replace("\n", "\n,,,,,,,\n \n"),
+    "empty columns": text([["", *row, "", ""] for row in ROWS]),
+    "spaces": text(quoting=csv.QUOTE_ALL).replace('","', ' " , "\u00a0'),
+    "joined files": text(ROWS[:3]) + text([ROWS[0], *ROWS[3:]]),
+    "kept zeros": text().replace("08001", '"=""08001"""'),
+    "yes and no": spelled("Yes", " NO"),
+    "true and false": spelled("TRUE", "false").replace("true", "True"),
+    "floats": spelled("1.0", "0.0"),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", VARIANTS)
+def test_variants_equal_the_clean_file(save, name):
+    check(save("data.csv", VARIANTS[name]))
+
+
+def test_types_do_not_depend_on_where_blocks_end(save, monkeypatch):
+    monkeypatch.setattr(grid, "BLOCK_ROWS", 1)
+    check(save("data.csv", SEMICOLONS))
+
+
+def test_a_windows_encoding_is_guessed_aloud(save):
+    with pytest.warns(CredalWarning, match="read as cp1252.*'Zürich'"):
+        check(save("data.csv", text().encode("cp1252")))
+    path = save("pl.csv", "city,y\nŁódź,1\nKraków,0\n".encode("cp1250"))
+    assert read_dataset(path, "y", encoding="cp1250")[0]["city"].tolist() == ["Łódź", "Kraków"]
+    with pytest.raises(FormatError, match="is not utf-8"):
+        read_dataset(path, "y", encoding="utf-8")
+    cities = ["Москва", "Новосибирск", "Екатеринбург", "Нижний Новгород"]
+    path = save("ru.csv", "".join(f"{c},1\n" for c in ["city", *cities]).encode("cp1251"))
+    with pytest.warns(CredalWarning, match="cp1251"):
+        assert read_dataset(path, -1)[0]["city"].tolist() == cities
+
+
+def test_letter_case(save):
+    path = save("data.csv", "Gene,Y\nAa,1\naa,0\nAa,1\nB,0\n")
+    with pytest.warns(CredalWarning, match="only in letter case"):
+        assert read_dataset(path, "y")[0]["Gene"].tolist() == ["Aa", "Aa", "Aa", "B"]
+    assert read_dataset(path, "y", keep_case=True)[0]["Gene"].nunique() == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "by_point", "by_comma"),
+    [("x;y\n1.234;1\n5;0\n", 1.234, 1234), ('x,y\n"1,234",1\n5,0\n', 1234, 1.234)],
+)
+def test_an_ambiguous_mark_is_not_guessed(save, content, by_point, by_comma):
+    path = save("data.csv", content)
+    with pytest.raises(FormatError, match="line 2: '1.234' in 'x' is ambiguous.*decimal="):
+        read_dataset(path, "y")
+    found = [read_dataset(path, "y", decimal=mark)[0]["x"][0] for mark in ".,"]
+    assert found == [by_point, by_comma]
+
+
+def test_a_word_among_numbers_is_pointed_out(save):
+    with pytest.warns(CredalWarning, match="line 4: '2,5 kg' is not a number"):
+        read_dataset(save("data.csv", "x;y\n1,5;1\n3,5;0\n2,5 kg;0\n"), "y")
+
+
+def test_long_codes_survive(save):
+    codes = ["12345678901234567890", "12345678901234567891", "12345678901234567890"]
+    X, _ = read_dataset(save("data.csv", "x,y\n" + "".join(f"{c},1\n" for c in codes)), "y")
+    assert X["x"].tolist() == codes
+
+
+def test_an_identifier_warns_unless_it_is_named(save):
+    path = save("data.csv", "Row ID,x,y\n01,1,1\n02,2,0\n3,1,1\n")
+    with pytest.warns(CredalWarning, match="'Row ID'.*identifier"):
+        read_dataset(path, "y")
+    X, Y = read_dataset(path, "y", id="row_id")
+    assert (list(X), list(X.index), list(Y.index)) == (["x"], ["01", "02", "3"], ["01", "02", "3"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator"),
+    [
+        (["b;a", "", "A ; ", "a", "?"], None),
+        (["a|b", "", "a", "a", "?"], None),
+        (["a, b", "", "a", "a", "?"], None),
+        (["['a', 'b']", "[]", "['a']", '["a"]', "?"], None),
+        (["a b", "", "a", "a", "?"], " "),
+    ],
+)
+def test_a_column_of_tags(save, cells, separator):
+    path = save("data.csv", text([["x", "tags"], *enumerate(cells)]))
+    _, Y = read_dataset(path, ["tags"], tags=separator)
+    expected = {"a": [1, 0, 1, 1, None], "b": [1, 0, 0, 0, None]}
+    assert_frame_equal(Y, pd.DataFrame(expected, dtype="Int8"))
+
+
+@pytest.mark.parametrize(
+    "classes", [["Paris, TX", "Rome", "Rome"], ["N", "T", "N"], ["NA", "EU", "EU"], [3, 1, 2]]
+)
+def test_a_column_of_classes(save, classes):
+    _, Y = read_dataset(save("data.csv", text([["x", "y"], *enumerate(classes)])), "y")
+    assert Y.to_dict("list") == {"y": classes}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (text(ROWS[:1]), "no rows"),
+        (text()[:-9], "line 5 has 6 value"),
+        (text() + "a,b,c,1,2,true,0,1,extra\n", "line 6 has 9 value"),
+        (text().replace("São", '"São'), "line 3: a quote"),
+        (text().replace("zip", "city"), "more than one column named 'city'"),
+        (text().replace("music", "musik"), "no column 'music'.*Did you mean 'musik'"),
+        (text().replace("true,1,1", "true,1,maybe"), "line 4: the label 'music' has the value"),
+        (text().replace("7.125", '"7,5"'), "line 5: 'weight' holds numbers"),
+        ("1.5,2.5,1,0\n3.5,4.5,0,1\n", "line 1 has numbers where the names"),
+        ("x sport music\n1 0 1\n2 1 0\n", "If spaces separate"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old format"),
+        (b"PK\x03\x04 and no more", "damaged"),
+        (b"PAR1\x15\x04 and no more", "damaged Parquet"),
+        (gzip.compress(text().encode())[:-20], "cut short"),
+    ],
+)
+def test_errors_name_the_place(save, content, message):
+    with pytest.raises(FormatError, match=message):
+        read_dataset(save("data.csv", content), LABELS)
+
+
+def test_the_header_can_be_named(save):
+    check(save("data.csv", "a,b,c,d,e,f,g,h\n\n" + text()), header=3)
+
+
+def workbook():
+    book = openpyxl.Workbook()
+    book.active["A1"] = "A cover"
+    sheet = book.create_sheet("Data")
+    sheet.append(["Survey"])
+    sheet.append([])
+    sheet.append(ROWS[0])
+    for row in EXPECTED.astype(object).where(EXPECTED.notna(), None).values.tolist():
+        sheet.append(row)
+    sheet["C4"], sheet["C4"].number_format = 8001, "00000"
+    return book
+
+
+@pytest.mark.filterwarnings("error")
+def test_excel(tmp_path):
+    book, path = workbook(), tmp_path / "data.xlsx"
+    book.save(path)
+    check(path)
+    book.create_sheet("Other").append(["x", "y"])
+    book.save(path)
+    check(path, sheet="data")
+    with pytest.warns(CredalWarning, match="'Data' was read, and not 'Other'"):
+        check(path)
+    with pytest.raises(FormatError, match="no sheet 'Nope'"):
+        check(path, sheet="Nope")
+
+
+def test_a_formula_is_its_saved_result(tmp_path):
+    book, bare, saved = workbook(), tmp_path / "bare.xlsx", tmp_path / "saved.xlsx"
+    book["Data"]["E6"] = "=1000+500"
+    book.save(bare)
+    with pytest.raises(FormatError, match="cell E6: the formula has no saved result"):
+        check(bare)
+    with zipfile.ZipFile(bare) as source, zipfile.ZipFile(saved, "w") as target:
+        for name in source.namelist():
+            content = source.read(name).replace(b"<v></v>", b"<v />").replace(b"<v/>", b"<v />")
+            target.writestr(name, content.replace(b"<v />", b"<v>1500</v>"))
+    check(saved)
+
+
+@pytest.mark.parametrize("as_text", [[], ["city", "country", "zip"]])
+def test_parquet(tmp_path, as_text):
+    frame = EXPECTED.astype(dict.fromkeys(as_text, str) | {"sport": bool})
+    frame.set_axis([9, 5, 7, 1]).to_parquet(tmp_path / "data.parquet", row_group_size=3)
+    check(tmp_path / "data.parquet")
+
+
+def test_parquet_keeps_types_and_reads_lists_as_tags(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "key": pd.array([2**60 + 1, None, 3], "Int64"),
+            "code": ["1", None, "2"],
+            "tags": [["a", "b"], [], None],
+        }
+    )
+    frame.to_parquet(tmp_path / "data.parquet")
+    X, Y = read_dataset(tmp_path / "data.parquet", "tags", id="key")
+    assert X["code"].dropna().to_dict() == {str(2**60 + 1): "1", "3": "2"}
+    assert Y.fillna(-1).to_dict("list") == {"a": [1, 0, -1], "b": [1, 0, -1]}
