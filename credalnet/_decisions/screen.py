@@ -41,7 +41,8 @@ class Screen:
                 component += tree.children[target]
             self._order += component
         squares = sum(math.prod(self._sizes[v] for v in c) ** 2 for c in tree.cliques.values())
-        pairs = [self._pairs(factor, squares <= MAX_CELLS) for factor in problem.factors]
+        self._every_rival = squares <= MAX_CELLS
+        pairs = [self._pairs(factor) for factor in problem.factors]
         self._own: Messages = {}
         self._game: Messages = {}
         for target, clique in tree.cliques.items():
@@ -53,9 +54,9 @@ class Screen:
             self._own[target] = np.broadcast_to(own, total.shape)
             self._game[target] = total.max(axis=-1).min(axis=len(clique) - 1)
 
-    def _pairs(self, factor: Factor, every_rival: bool) -> Table:
+    def _pairs(self, factor: Factor) -> Table:
         """A factor's bounds for all pairs, or if those are too many, against the guide alone."""
-        if every_rival:
+        if self._every_rival:
             return _both(factor.group.scope), factor.all_least_ratios
         bounds = factor.least_ratios_of(factor.cell(self._guide))
         return _both(factor.group.scope), bounds.reshape(factor.shape + (1,) * len(factor.shape))
@@ -96,10 +97,14 @@ class Screen:
         at: int | None = target
         while at is not None:
             clique = tree.cliques[at]
-            total = self._own[at][tuple(states[v] for v in clique)]
+            own = tuple(states[v] for v in clique)
+            total = self._own[at][own]
             for child in tree.children[at]:
                 total = total + aligned((tree.cliques[child][:-1], messages[child]), clique)
             messages[at] = total.max(axis=-1)
+            # A rival that is ahead where it rejoins the candidate wins by copying the rest.
+            if self._every_rival and messages[at][own[:-1]] > TOLERANCE:
+                return None
             if (messages[at] == before[at]).all():
                 break
             at = tree.parent[at]
