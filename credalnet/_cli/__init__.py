@@ -43,8 +43,10 @@ class _Commands(click.Group):
         shown = set()
 
         def show_once(message: Warning | str, *_: Any, **__: Any) -> None:
-            if (line := _one_line(message)) not in shown:
-                shown.add(line)
+            line = _one_line(message)
+            # Each block of a long file may give the same warning with another example.
+            if (gist := line.partition("(such as ")[0]) not in shown:
+                shown.add(gist)
                 click.echo(f"Warning: {line}", err=True)
 
         try:

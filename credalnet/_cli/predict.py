@@ -85,20 +85,37 @@ def _frames(
     classifier: Any, table: Table[Any], options: Options, ids: list[str]
 ) -> Iterator[pd.DataFrame]:
     """The model's features, a block at a time, under the names and types of training."""
+    features, size = classifier.features_, classifier.n_features_in_
+    by_position = not hasattr(classifier, "feature_names_in_") and set(features) <= set(range(size))
+    others = [name for name in table.names if name not in ids]
+    if by_position and len(others) != size:
+        raise ValueError(
+            f"The model was fitted on {size} columns without names, which are matched by "
+            f"position, but {table.path} has {len(others)}."
+        )
+    # A feature with a single bin says nothing, and its type was never really known.
     sources = {
-        feature: table.find(str(feature), "which the model needs")
-        for feature in classifier.features_
+        name: others[name] if by_position else table.find(str(name), "which the model needs")
+        for name in features
+        if classifier.bins_.get(name) != []
     }
-    states = {column: classifier.states_[feature] for feature, column in sources.items()}
+    states = {column: classifier.states_[name] for name, column in sources.items()}
     typist = Typist(table, options)
     for block in table.blocks(ids):
-        columns = typist.conformed(block, states)
-        index = identifiers(block, ids[0]) if ids else pd.RangeIndex(len(block.lines))
-        yield pd.DataFrame({name: columns[sources[name]] for name in sources}, index, copy=False)
+        columns, rows = typist.conformed(block, states), len(block.lines)
+        unread = pd.arrays.SparseArray(np.zeros(rows), fill_value=0.0)
+        X = {
+            name: columns[sources[name]] if name in sources else unread
+            for name in (range(size) if by_position else features)
+        }
+        index = identifiers(block, ids[0]) if ids else pd.RangeIndex(rows)
+        yield pd.DataFrame(X, index, copy=False)
 
 
 def _label_names(classifier: Any) -> list[Any]:
-    return list(getattr(classifier, "labels_", None) or ["class"])
+    if hasattr(classifier, "labels_"):
+        return list(classifier.labels_)
+    return [classifier.network_.dag.topological_order[0]]
 
 
 def _answers(classifier: Any, X: pd.DataFrame, precise: bool) -> list[list[str]]:

@@ -60,7 +60,14 @@ class Typist:
                 columns[name] = np.append(self._numbers(block, name), np.nan)[distinct(column)[0]]
             else:
                 columns[name] = self._matched(column, known or ())
+            self._refuse_infinity(block, name, columns[name])
         return columns
+
+    def _refuse_infinity(self, block: Block, name: str, column: Any) -> None:
+        """A model would refuse it too, but could name only its row within the block."""
+        if column.dtype.kind == "f" and np.isinf(getattr(column, "sp_values", column)).any():
+            place = self._table.place(block.lines[np.isinf(np.asarray(column)).argmax()])
+            raise FormatError(f"{place}: {name!r} is infinite. Make it a gap or a finite number.")
 
     def _is_numeric(self, block: Block, name: str) -> bool:
         filled = _filled(block.columns[name])
