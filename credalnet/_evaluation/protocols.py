@@ -15,7 +15,7 @@ from credalnet._preparation.encoding import Encoder
 from credalnet._preparation.rare import frequent_part
 from credalnet._preparation.targets import Targets
 from credalnet._preparation.transformers import with_gaps
-from credalnet._types import Bools
+from credalnet._types import Bools, Ints
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,9 @@ class Preparation:
 
     def apply(self, table: Columns, targets: Targets, train: Bools) -> pd.DataFrame:
         """Fit on the training rows, and encode all the rows as integers with declared states."""
-        encoder = Encoder.fit(table, self.bins, weights=None if train.all() else train * 1.0)
+        encoder = Encoder.fit(
+            table, self.bins, weights=None if train.all() else train.astype(float)
+        )
         # A category that only held-out rows show is a gap, which is to be expected of folds.
         with warnings.catch_warnings(action="ignore", category=CredalWarning):
             codes, features = encoder.transform(table), encoder.features
@@ -50,14 +52,23 @@ class Preparation:
 def prepare_as_the_paper(
     table: Columns, targets: Targets, preparation: Preparation
 ) -> tuple[pd.DataFrame, Targets]:
-    """Drop rare labels and empty rows, then bin every numeric column and select, on all the data."""
-    rows = np.arange(len(table))
+    """Drop rare labels and empty rows; then bin all numbers and select, on all the data."""
+    rows: Ints = np.arange(len(table))
     if targets.classes is None:
         rows, labels = frequent_part(targets.codes)
         targets = targets.take(slice(None), labels)
     if isinstance(preparation.bins, int | np.integer):
-        numeric = [name for j, name in enumerate(table.names) if table.is_numeric(j)]
-        bins = {name: preparation.bins for name in numeric if name not in table.declared}
+        # Cutting a column of two values would change nothing.
+        bins = {
+            feature.name: preparation.bins
+            for j, feature in enumerate(Encoder.fit(table, preparation.bins).features)
+            if feature.cuts is not None
+            or (
+                len(feature.states) > 2
+                and table.is_numeric(j)
+                and feature.name not in table.declared
+            )
+        }
         preparation = replace(preparation, bins=bins or preparation.bins)
     frame = preparation.apply(table, targets, np.isin(np.arange(len(table)), rows))
     return frame.iloc[rows], targets.take(rows)
