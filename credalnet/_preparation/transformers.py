@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.feature_selection import SelectorMixin
@@ -14,7 +13,7 @@ from credalnet._preparation.cfs import select_features
 from credalnet._preparation.columns import Columns, as_array
 from credalnet._preparation.encoding import Encoder
 from credalnet._preparation.targets import Targets, check_lengths
-from credalnet._types import Bools, Ints
+from credalnet._types import Bools, Floats, Ints
 
 
 class _OnRawColumns(BaseEstimator):
@@ -75,15 +74,10 @@ class EqualFrequencyBins(OneToOneFeatureMixin, TransformerMixin, _OnRawColumns):
         self.states_ = {f.name: f.states for f in features}
         return self
 
-    def transform(self, X: Any) -> NDArray[np.float32]:
+    def transform(self, X: Any) -> Floats:
         """Give the codes as a dense array, with NaN for a gap or an unknown category."""
         check_is_fitted(self)
         return with_gaps(self._encoder.read(X, type(self).__name__).whole())
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
 
 class CFS(SelectorMixin, _OnRawColumns):
@@ -139,8 +133,6 @@ class CFS(SelectorMixin, _OnRawColumns):
         return tags
 
 
-def with_gaps(codes: Ints) -> NDArray[np.float32]:
+def with_gaps(codes: Ints) -> Floats:
     """Codes as numbers, with NaN for -1."""
-    numbers = codes.astype(np.float32)
-    numbers[codes < 0] = np.nan
-    return numbers
+    return np.where(codes < 0, np.nan, codes)
