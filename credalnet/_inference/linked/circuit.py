@@ -1,5 +1,6 @@
 """Variable elimination, written out once as sums of products of two numbers."""
 
+import functools
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -14,6 +15,7 @@ MAX_PRODUCTS = 2**21
 
 _MOST_AT_ONCE = 2**20
 _FLOOR = 1e-100
+_CHEAP = 300
 
 
 class Table(NamedTuple):
@@ -68,17 +70,7 @@ class Circuit:
         ]
 
     def _eliminate(self, tables: list[Table], kept: tuple[int, ...]) -> Table:
-        symbols = {axis: opt_einsum.get_symbol(i) for i, axis in enumerate(self._sizes)}
-        words = [
-            "".join(map(symbols.__getitem__, axes)) for axes in (*(t[0] for t in tables), kept)
-        ]
-        path, _ = opt_einsum.contract_path(
-            ",".join(words[:-1]) + "->" + words[-1],
-            *(table.positions.shape for table in tables),
-            shapes=True,
-            optimize="optimal" if len(tables) <= 5 else "greedy",
-        )
-        for chosen in path:
+        for chosen in _path(tables, kept, self._sizes):
             table, *others = (tables.pop(i) for i in sorted(chosen, reverse=True))
             needed = set(kept).union(*(t.axes for t in tables))
             if not others and not needed.issuperset(table.axes):
@@ -142,3 +134,31 @@ class Circuit:
             np.add.at(shares, left, flow)
             np.add.at(shares, right, flow)
         return shares[: self.n_inputs] / inputs
+
+
+def _path(
+    tables: list[Table], kept: tuple[int, ...], sizes: dict[int, int]
+) -> Sequence[tuple[int, ...]]:
+    """Which tables to contract next, by their places in a list to whose end each result goes.
+
+    The given order is kept unless it costs far more than a good one. With parents first, the
+    results are marginals, which obey more linear equations and so relax more tightly.
+    """
+    symbols = {axis: opt_einsum.get_symbol(i) for i, axis in enumerate(sizes)}
+    *words, result = (
+        "".join(symbols[a] for a in axes) for axes in (*(t.axes for t in tables), kept)
+    )
+    plan = functools.partial(
+        opt_einsum.contract_path,
+        f"{','.join(words)}->{result}",
+        *(table.positions.shape for table in tables),
+        shapes=True,
+    )
+    in_order = [(0, 1), *((0, last) for last in range(len(tables) - 2, 0, -1))]
+    if len(tables) == 1:
+        return [(0,)]
+    cost = plan(optimize=in_order)[1].opt_cost
+    if cost <= _CHEAP:
+        return in_order
+    path, greedy = plan(optimize="greedy")
+    return in_order if cost <= 2 * greedy.opt_cost else path

@@ -60,6 +60,24 @@ def descend(
     return value, point
 
 
+def untied_value(fraction: Fraction, point: Point) -> float:
+    """A low value that the local IDM attains, found from a point by untying its rows."""
+    problem, found = fraction.problem, []
+    theta = problem.theta(problem.polytope.probabilities(point.mixture), point.free)
+    for _ in range(3):
+        slopes = problem.circuit.gradient(theta, fraction.top, fraction.bottom)
+        theta = (problem.counts + _best_states(problem, slopes)) / (problem.totals + 1)
+        found.append(theta)
+    return float(fraction.of_outputs(problem.log_outputs(np.array(found))).min())
+
+
+def _best_states(problem: Problem, slopes: Floats) -> Floats:
+    """One for the input with the least slope in each row, and zero for the others."""
+    best = np.zeros(len(slopes))
+    best[np.lexsort((slopes, problem.row_of))[problem.row_starts]] = 1
+    return best
+
+
 def _set_free_rows(
     fraction: Fraction, point: Point, p: Floats, theta: Floats, slopes: Floats
 ) -> tuple[float, Point]:
@@ -68,8 +86,7 @@ def _set_free_rows(
     free = problem.totals + p[problem.rows] == 0
     if not free.any():
         return np.inf, point
-    best = np.zeros(len(theta))
-    best[np.lexsort((slopes, problem.row_of))[problem.row_starts]] = 1
+    best = _best_states(problem, slopes)
     gains = np.bincount(problem.factor_of, free * slopes * (theta - best))
     if gains.max() <= _LEAST_GAIN:
         return np.inf, point

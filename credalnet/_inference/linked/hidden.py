@@ -1,7 +1,9 @@
 """Branch and bound for the least ratio of two sums over hidden variables."""
 
 import functools
+import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from credalnet._inference.query import Deadline
 from credalnet._network import Member
 from credalnet._types import Floats
 
-from .descent import Fraction, descend
+from .descent import Fraction, descend, untied_value
 from .polytope import Mixture
 from .problem import Point, Problem
 from .program import Simplex, Solution
@@ -22,7 +24,7 @@ MAX_RELAXED = 30_000
 
 _GAP = EXACT_GAP / 5
 _N_PROBED = 8
-_ENOUGH_PROGRESS = 0.7
+_ENOUGH_PROGRESS = 0.8
 _NARROWEST = 1e-10
 
 
@@ -66,6 +68,8 @@ class FractionSearch(Search):
         super().__init__(Box(-math.inf, np.empty(0), np.empty(0)), threshold, workspace.n_searches)
         self._workspace, self._fraction, self._unit = workspace, fraction, unit
         self._best = fraction.problem.start
+        self._basis: Any = None
+        self.n_rounds = 0
         self.inner = float(fraction.of_outputs(workspace.start_outputs)[0])
 
     def witness(self) -> Member:
@@ -84,19 +88,30 @@ class FractionSearch(Search):
         if value < self.inner:
             self.inner, self._best = value, point
 
+    def local_idm_may_help(self) -> bool:
+        """Whether the least value under the local IDM could be a better outer bound."""
+        decided = self.threshold is not None and self.settles(self.outer)
+        if decided or self.outer >= self.inner - 1e-10:
+            return False
+        return untied_value(self._fraction, self._best) > self.outer
+
     def explore(self, box: Box, deadline: Deadline) -> list[Box]:
         relaxation = self._workspace.relaxation
         if relaxation is None:
             return self.give_up(box)
-        first = not len(box.low)
-        if first:
+        if not len(box.low):
             box = Box(box.bound, relaxation.low, relaxation.high)
         box, solution, level = self._bound(relaxation, box, deadline)
-        if solution is None or self.settles(box.bound) or first or deadline.passed:
+        if solution is None or self.settles(box.bound) or deadline.passed:
+            return [box]
+        self.n_rounds += 1
+        if self.n_rounds == 1:
+            # The other searches get a first bound before this one is refined.
             return [box]
         if solution.point is None:
-            return self._split(relaxation, box, None)
-        self._narrow(relaxation, box, solution, deadline)
+            return self._split(relaxation, box, solution)
+        share = deadline.remaining / (1 + self._workspace.n_searches)
+        self._narrow(relaxation, box, solution.point, solution.duals, Deadline(share))
         shortfall = solution.bound
         box, solution, new_level = self._bound(relaxation, box, deadline)
         if solution is None or self.settles(box.bound) or deadline.passed:
@@ -124,13 +139,16 @@ class FractionSearch(Search):
         weights = weights + relaxation.log_scales
         top, bottom = np.exp(weights - weights.max())
         simplex = self._workspace.simplex
+        basis = self._basis or simplex.basis
         simplex.load(*relaxation.constraints(low, high, top - bottom), low, high)
+        simplex.basis = basis
 
         def minimize(on_outputs: Floats) -> Solution:
             costs = np.bincount(relaxation.outputs, on_outputs, len(low))
             return simplex.minimize(costs, deadline)
 
         solution = minimize(top - bottom)
+        self._basis = simplex.basis
         if solution.bound > 0:
             return Box(math.inf, low, high), None, level
         # Members below mu have top - bottom >= -shortfall, and top <= bottom.
@@ -162,51 +180,39 @@ class FractionSearch(Search):
             self.improve(deadline, point)
 
     def _narrow(
-        self, relaxation: Relaxation, box: Box, solution: Solution, deadline: Deadline
+        self, relaxation: Relaxation, box: Box, x: Floats, duals: Floats, deadline: Deadline
     ) -> None:
-        """Find, in place, how far the factors of the worst products range below mu."""
-        assert solution.point is not None
+        """Find, in place, how far the variables that are most to blame range below mu."""
         low, high = box.low, box.high
-        errors = relaxation.errors(solution.point, solution.duals)
-        scores = sum(np.bincount(x, errors, len(low)) for x in (relaxation.left, relaxation.right))
-        scores = scores * (high - low > _NARROWEST)
-        chosen = np.argsort(-scores)[: max(_N_PROBED, len(errors) // 10)]
-        seen_low, seen_high = solution.point.copy(), solution.point.copy()
-        for v in chosen[scores[chosen] > 1e-3 * scores.max()]:
-            for sign in (1, -1):
-                room = seen_low[v] - low[v] if sign > 0 else high[v] - seen_high[v]
-                if room <= 0.05 * (high[v] - low[v]) or deadline.passed:
-                    continue
-                costs = np.zeros(len(low))
-                costs[v] = sign
-                found = self._workspace.simplex.minimize(costs, deadline)
-                if found.point is None:
-                    continue
-                seen_low, seen_high = (
-                    np.minimum(seen_low, found.point),
-                    np.maximum(seen_high, found.point),
-                )
-                if sign > 0:
-                    low[v] = min(max(low[v], found.bound), high[v])
-                else:
-                    high[v] = max(min(high[v], -found.bound), low[v])
+        blame = relaxation.blame(x, duals)
+        deviations = relaxation.deviations
+        blame[deviations] = np.maximum(blame[deviations], 1.01 * blame[relaxation.deviating])
+        blame *= high - low > _NARROWEST
+        chosen = np.argsort(-blame)[: max(_N_PROBED, relaxation.triples.shape[1] // 10)]
+        # A bound that some solution has all but reached is not worth a program.
+        reached = {1: x, -1: -x}
+        for v, sign in itertools.product(chosen[blame[chosen] > 1e-3 * blame.max()], (1, -1)):
+            end = low if sign > 0 else high
+            if reached[sign][v] - sign * end[v] <= 0.05 * (high[v] - low[v]) or deadline.passed:
+                continue
+            found = self._workspace.simplex.minimize(np.eye(1, len(x), v)[0] * sign, deadline)
+            end[v] = np.clip(sign * found.bound, low[v], high[v])
+            if found.point is not None:
+                reached = {k: np.minimum(least, k * found.point) for k, least in reached.items()}
 
-    def _split(self, relaxation: Relaxation, box: Box, solution: Solution | None) -> list[Box]:
+    def _split(self, relaxation: Relaxation, box: Box, solution: Solution) -> list[Box]:
+        """Split the factor that is most to blame, and has been narrowed least."""
         widths = box.high - box.low
-        shares = np.where(widths > _NARROWEST, widths, 0) / (
-            relaxation.high - relaxation.low + 1e-300
-        )
-        left, right = relaxation.left, relaxation.right
-        point, errors = (box.low + box.high) / 2, widths[left] * widths[right]
-        if solution is not None and solution.point is not None:
-            point, errors = solution.point, relaxation.errors(solution.point, solution.duals)
-        scores = shares * sum(np.bincount(x, errors, len(widths)) for x in (left, right))
-        v = int(scores.argmax())
-        if scores[v] <= 0:
+        if solution.point is None:
+            x = (box.low + box.high) / 2
+            blame = np.isin(np.arange(len(x)), relaxation.triples[1:]).astype(float)
+        else:
+            x, blame = solution.point, relaxation.blame(solution.point, solution.duals)
+        blame *= (widths > _NARROWEST) * widths / (relaxation.high - relaxation.low + _NARROWEST)
+        v = int(blame.argmax())
+        if blame[v] <= 0:
             return self.give_up(box)
-        return box.split(
-            v, box.low[v] + widths[v] * np.clip((point[v] - box.low[v]) / widths[v], 0.25, 0.75)
-        )
+        return box.split(v, np.clip(x[v], box.low[v] + widths[v] / 4, box.high[v] - widths[v] / 4))
 
 
 def _fix_by_reduced_costs(low: Floats, high: Floats, reduced: Floats, shortfall: float) -> None:

@@ -42,8 +42,10 @@ class Problem:
     counts, totals, rows : ndarray of shape (n_inputs,)
     row_starts, row_of, factor_of : ndarray of int
         The first input of each row, and the row and the factor of each input.
-    tables : list of Table
-        The inputs that each factor gives to the circuit.
+    conditional : ndarray of bool
+        Whether the input's factor has parents. If not, its row has all the prior weight.
+    likelihoods : list of ndarray of int
+        The inputs that the circuit uses, for each factor whose own state is given.
     start : Point
         A member in which the last output is positive.
     """
@@ -66,19 +68,21 @@ class Problem:
         self._states = {v: self._distinguished(v) for v in variables}
         self.polytope = self._polytope()
 
-        self.tables: list[Table] = []
-        counts, widths = [], []
+        self.likelihoods: list[Ints] = []
+        tables, counts, widths = [], [], []
         n_inputs = 0
         for factor in self._factors:
             lumped = self._lumped(factor)
             positions = n_inputs + np.arange(lumped.size).reshape(lumped.shape)
-            self.tables.append(self._sliced(factor, positions))
+            tables.append(self._sliced(factor, positions))
+            if not varies[list(factor.heads)].all():
+                self.likelihoods.append(tables[-1].positions.ravel())
             counts.append(lumped.ravel())
             n_rows = int(np.prod(lumped.shape[: len(factor.parents)]))
             widths.append(np.full(n_rows, lumped.size // n_rows))
             n_inputs += lumped.size
         kept = (_SIDE,) if pair else tuple(asked.tolist())
-        self.circuit = Circuit(n_inputs, self.tables, kept)
+        self.circuit = Circuit(n_inputs, tables, kept)
 
         # The polytope has the factors' scopes first, so input k is event k, and then their rows.
         width = np.concatenate(widths)
@@ -87,6 +91,7 @@ class Problem:
         self.row_of = np.arange(len(width)).repeat(width)
         self.factor_of = np.arange(len(counts)).repeat([len(c) for c in counts])
         self.totals = np.add.reduceat(self.counts, self.row_starts)[self.row_of]
+        self.conditional = np.array([bool(f.parents) for f in self._factors])[self.factor_of]
         self.rows = n_inputs + self.row_of
         nodes = layout.node_of[variables]
         atom = (self._sides[0] != self._sides[1])[nodes].astype(int)

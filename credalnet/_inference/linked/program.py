@@ -23,6 +23,8 @@ _OPTIONS = {
     "simplex_strategy": 0,
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
+    "simplex_scale_strategy": 0,
+    "simplex_dual_edge_weight_strategy": 1,
     "small_matrix_value": 1e-12,
 }
 
@@ -84,16 +86,14 @@ class Simplex:
         self._highs: Any = highspy.Highs()
         for name, value in _OPTIONS.items():
             self._highs.setOptionValue(name, value)
-        self._shape = (-1, -1)
 
     def load(
         self, matrix: Sparse, row_low: Floats, row_high: Floats, low: Floats, high: Floats
     ) -> None:
-        """Replace the constraints. The basis is kept if their shape is the same."""
+        """Replace the constraints."""
         self._matrix, self._row_low, self._row_high = matrix, row_low, row_high
         self._low, self._high = low, high
-        m, n = shape = len(row_low), len(low)
-        basis = self._highs.getBasis() if shape == self._shape else None
+        m, n = len(row_low), len(low)
         order = np.argsort(matrix.columns, kind="stable")
         starts = np.searchsorted(matrix.columns[order], np.arange(n))
         by_column, minimise, offset = 1, 1, 0.0
@@ -102,9 +102,16 @@ class Simplex:
             *(np.zeros(n), low, high, row_low, row_high),
             *(starts, matrix.rows[order], matrix.values[order], np.zeros(n, dtype=np.int32)),
         )
+
+    @property
+    def basis(self) -> Any:
+        """Where the next minimisation starts. It may be set from a program of the same shape."""
+        return self._highs.getBasis()
+
+    @basis.setter
+    def basis(self, basis: Any) -> None:
         if basis is not None and basis.valid:
             self._highs.setBasis(basis)
-        self._shape = shape
 
     def minimize(self, costs: Floats, deadline: Deadline) -> Solution:
         """Bound the least ``costs @ x`` from below."""
@@ -122,7 +129,7 @@ class Simplex:
             if found and (proof := self._certify(0 * costs, ray, None)).bound > 0:
                 return Solution(math.inf, None, ray, proof.reduced)
         solution = highs.getSolution()
-        duals = np.array(solution.row_dual) if solution.dual_valid else np.zeros(self._shape[0])
+        duals = np.array(solution.row_dual) if solution.dual_valid else np.zeros(len(self._row_low))
         point = np.array(solution.col_value) if status == self._status.kOptimal else None
         return self._certify(costs, duals, point)
 

@@ -1,37 +1,28 @@
-"""Outer bounds: a problem as linear equations and products of two variables.
-
-Over a box, each product is replaced by its convex hull, McCormick's four planes. The error of a
-product is at most a quarter of the product of its factors' ranges.
-"""
+"""Outer bounds: a problem as a bilinear system, and the linear program that it gives on a box."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from credalnet._types import Floats, Ints
 
+from .bilinear import Rows, System, at_least, planes, stacked
 from .circuit import Step
 from .problem import Point, Problem
-from .program import Entries, Sparse
+from .program import Sparse
 
 _PADDING = 1e-15
-
-
-class Constraints(NamedTuple):
-    """``low <= matrix @ x <= high``."""
-
-    matrix: Sparse
-    low: Floats
-    high: Floats
+_CUTOFF_SLACK = 1e-10
+# Up to this many products, tighter programs save more branching than they cost.
+_MOST_STRENGTHENED = 100
+_MOST_DENSE = 700
 
 
 class _Sum(NamedTuple):
-    """``x[out] = (weights * x[left] * x[right]).sum(axis=1)``, with the products in `terms`."""
+    """``x[out] = (weights * x[left] * x[right]).sum(axis=1)``."""
 
     out: Ints
     weights: Floats
-    terms: Ints
     left: Ints
     right: Ints
 
@@ -39,148 +30,152 @@ class _Sum(NamedTuple):
 class Relaxation:
     """Every variable lies in [0, 1]: a value of the circuit is divided by its upper bound.
 
+    The first variables are the cells of the polytope.
+
     Attributes
     ----------
     low, high : ndarray
         The box that holds every member.
-    products, left, right : ndarray of int
-        ``x[products] == x[left] * x[right]``.
+    triples : ndarray of int
+        Each product, its left factor and its right factor.
+    deviations, deviating : ndarray of int
+        Variables whose narrowing tightens the products of other variables, and those others.
     outputs, log_scales : ndarray
         The circuit's outputs are proportional to ``x[outputs] * exp(log_scales)``.
     """
 
     def __init__(self, problem: Problem) -> None:
         self._problem, polytope, circuit = problem, problem.polytope, problem.circuit
-        self._n_variables = polytope.n_cells
-        self._entries: list[Entries] = [polytope.agreement]
-        self._sides = polytope.totals.tolist()
-        self._triples: list[Ints] = []
+        self._system = system = System()
+        self._strengthen = circuit.n_products <= _MOST_STRENGTHENED
         self._sums: list[_Sum] = []
+        self.deviations = self.deviating = np.empty(0, dtype=int)
+        system.new(polytope.n_cells)
+        system.equate(polytope.totals, polytope.agreement)
         self._add_rows()
 
-        # The variable and the scale of each value of the circuit, and whether it may be zero.
+        # For each value of the circuit: its variable, its scale, and whether it may be zero.
         self._variable = np.zeros(circuit.n_values, dtype=int)
         self._log_scale = np.zeros(circuit.n_values)
         self._vanishes = np.zeros(circuit.n_values, dtype=bool)
-        one = self._new(1)
+        one = system.new(1)
         self._variable[: circuit.n_inputs + 1] = np.append(self._theta, one)
         self._log_scale[: circuit.n_inputs] = np.log(self._tops)
         self._vanishes[: circuit.n_inputs] = problem.counts == 0
-        for table in problem.tables:
-            if (
-                table.positions.size
-                < (problem.factor_of == problem.factor_of[table.positions.flat[0]]).sum()
-            ):
-                self._normalize(table.positions.ravel())
+        typical = (problem.counts + problem.start.free / 2) / (problem.totals + 0.5)
+        self._log_typical = circuit.log_values(typical)
+        for positions in problem.likelihoods:
+            self._normalize(positions)
         for step in circuit.steps:
             self._add_step(step)
+        if self._strengthen and system.n_variables <= _MOST_DENSE:
+            system.add_implied()
 
-        self._equations = Sparse.join(self._entries)
-        self.products, self.left, self.right = np.hstack(self._triples)
+        self._equations, self.triples = system.equations(), system.triples()
         self.outputs = self._variable[circuit.outputs]
         self.log_scales = self._log_scale[circuit.outputs]
-        self.low, self.high = np.zeros(self._n_variables), np.ones(self._n_variables)
-        self.low[one] = 1
-        self.low[self._row_weights[self._whole]] = 1
+        self.low, self.high = np.zeros(system.n_variables), np.ones(system.n_variables)
+        self.low[one] = self.low[self._row_weight[~problem.conditional]] = 1
         self.propagate(self.low, self.high)
-
-    def _new(self, *shape: int) -> Ints:
-        variables = self._n_variables + np.arange(np.prod(shape)).reshape(shape)
-        self._n_variables += variables.size
-        return variables
-
-    def _equate(self, sides: ArrayLike, *blocks: Entries) -> None:
-        """Add equations. The blocks number their rows from 0."""
-        top = len(self._sides)
-        self._entries += [(np.add(top, rows), columns, values) for rows, columns, values in blocks]
-        self._sides += np.asarray(sides).tolist()
-
-    def _multiply(self, left: Ints, right: Ints) -> Ints:
-        products = self._new(*left.shape)
-        self._triples.append(np.array(np.broadcast_arrays(products, left, right)).reshape(3, -1))
-        return products
 
     def _add_rows(self) -> None:
         """``theta * (total + t(row)) == count + t(cell)``, and each row sums to one."""
-        problem = self._problem
-        n, n_rows, row_of = len(problem.counts), len(problem.row_starts), problem.row_of
+        problem, system = self._problem, self._system
+        n, n_rows = len(problem.counts), len(problem.row_starts)
         events, cells, _ = problem.polytope.marginals
         of_row = events >= n
-        self._row_weights = self._new(n_rows)
-        self._whole = (
-            np.bincount(problem.factor_of[problem.row_starts])[
-                problem.factor_of[problem.row_starts]
-            ]
-            == 1
-        )
-        self._equate(
+        weights = system.new(n_rows)
+        system.equate(
             np.zeros(n_rows),
             (events[of_row] - n, cells[of_row], 1.0),
-            (np.arange(n_rows), self._row_weights, -1.0),
+            (np.arange(n_rows), weights, -1.0),
         )
-        self._theta, self._tops = self._new(n), (problem.counts + 1) / (problem.totals + 1)
-        self._weighted = self._multiply(self._theta, self._row_weights[row_of])
-        self._equate(
+        self._row_weight = weights[problem.row_of]
+        self._theta, self._tops = system.new(n), (problem.counts + 1) / (problem.totals + 1)
+        self._weighted = system.multiply(self._theta, self._row_weight)
+        system.equate(
             problem.counts,
             (np.arange(n), self._theta, problem.totals * self._tops),
             (np.arange(n), self._weighted, self._tops),
             (events[~of_row], cells[~of_row], -1.0),
         )
-        self._equate(np.ones(n_rows), (row_of, self._theta, self._tops))
+        system.equate(np.ones(n_rows), (problem.row_of, self._theta, self._tops))
 
     def _add_step(self, step: Step) -> None:
+        system = self._system
         left, right = self._variable[step.left], self._variable[step.right]
-        terms = self._multiply(left, right)
+        terms = system.multiply(left, right)
         scales = self._log_scale[step.left] + self._log_scale[step.right]
         self._log_scale[step.out] = np.logaddexp.reduce(scales, axis=1)
         weights = np.exp(scales - self._log_scale[step.out, None])
         out, rows = terms[:, 0], np.arange(len(terms))
         if terms.shape[1] > 1:
-            out = self._new(len(terms))
-            self._equate(np.zeros(len(out)), (rows[:, None], terms, weights), (rows, out, -1.0))
+            out = system.new(len(terms))
+            system.equate(np.zeros(len(out)), (rows[:, None], terms, weights), (rows, out, -1.0))
         self._variable[step.out] = out
-        self._sums.append(_Sum(out, weights, terms, left, right))
-        self._add_row_sums(terms.ravel(), left.ravel(), right.ravel())
-        self._add_row_sums(terms.ravel(), right.ravel(), left.ravel())
+        self._sums.append(_Sum(out, weights, left, right))
+
+        for inputs, others in ((step.left, step.right), (step.right, step.left)):
+            first = inputs[0, 0]
+            if first < len(self._theta) and self._variable[first] == self._theta[first]:
+                self._add_row_products(terms.ravel(), inputs.ravel(), others.ravel())
         vanishes = self._vanishes[step.left], self._vanishes[step.right]
         self._vanishes[step.out] = (vanishes[0] | vanishes[1]).all(axis=1)
         if not (vanishes[0].all() or vanishes[1].all()):
             self._normalize(step.out)
 
-    def _add_row_sums(self, terms: Ints, thetas: Ints, others: Ints) -> None:
-        """Where one variable multiplies a whole row, the products sum to that variable."""
-        inputs = thetas - self._theta[0]
-        if inputs.min() < 0 or inputs.max() >= len(self._theta):
-            return
-        row_of = self._problem.row_of
-        keys = others * len(row_of) + row_of[inputs]
+    def _add_row_products(self, terms: Ints, inputs: Ints, others: Ints) -> None:
+        """Add what is known of the products of a value y with the probabilities of one row."""
+        problem, system = self._problem, self._system
+        row = problem.row_of[inputs]
         _, first, group, sizes = np.unique(
-            keys, return_index=True, return_inverse=True, return_counts=True
+            others * len(problem.row_of) + row,
+            return_index=True,
+            return_inverse=True,
+            return_counts=True,
         )
-        pairs = np.unique(others * len(row_of) + inputs)
-        whole = sizes == np.bincount(row_of)[row_of[inputs[first]]]
-        if len(pairs) < len(terms):
-            return
+        y = self._variable[others[first]]
+        # Over a whole row they sum to y.
+        whole = sizes == np.bincount(problem.row_of)[row[first]]
         number, used = np.cumsum(whole) - 1, whole[group]
-        self._equate(
+        system.equate(
             np.zeros(whole.sum()),
             (number[group[used]], terms[used], self._tops[inputs[used]]),
-            (number[whole], others[first[whole]], -1.0),
+            (number[whole], y[whole], -1.0),
         )
+        if not (self._strengthen and problem.conditional[inputs[0]]):
+            return
+        # The part of y that follows the row's denominator cancels it, and makes no error. So
+        # multiply the rest too: (1 + r) * deviation = y - r * t(row) + r, for a typical ratio r.
+        ratios = np.exp((self._log_typical - self._log_scale)[others]) / (
+            problem.totals[inputs] + 0.5
+        )
+        r, deviations, rows = ratios[first], system.new(len(y)), np.arange(len(y))
+        weights = self._row_weight[inputs[first]]
+        system.equate(r, (rows, deviations, 1 + r), (rows, y, -1.0), (rows, weights, r))
+        theta, rows = self._theta[inputs], np.arange(len(inputs))
+        system.equate(
+            np.zeros(len(rows)),
+            (rows, system.multiply(deviations[group], theta), 1 + ratios),
+            (rows, terms, -1.0),
+            (rows, self._weighted[inputs], ratios),
+            (rows, theta, -ratios),
+        )
+        self.deviations = np.append(self.deviations, deviations)
+        self.deviating = np.append(self.deviating, y)
 
     def _normalize(self, positions: Ints) -> None:
         """Pass on only the direction of a table, if all its values may vanish together.
 
         Its scale cancels from any ratio. Left in, it would allow 0 / 0, which bounds nothing.
         """
-        if not self._vanishes[positions].all() or len(np.unique(positions)) < len(positions):
+        if not self._vanishes[positions].all():
             return
-        n, old = len(positions), self._variable[positions]
-        shares, total = self._new(n), self._new(1)
-        scaled = self._multiply(shares, total)
-        rows = np.arange(n)
-        self._equate(np.zeros(n), (rows, scaled, 1.0), (rows, old, -1 / n))
-        self._equate([1.0, 0.0], (0, shares, 1.0), (1, scaled, 1.0), (1, total, -1.0))
+        system, n = self._system, len(positions)
+        shares, total, rows = system.new(n), system.new(1), np.arange(n)
+        scaled = system.multiply(shares, total)
+        system.equate(np.zeros(n), (rows, scaled, 1.0), (rows, self._variable[positions], -1 / n))
+        system.equate(np.array([1.0, 0.0]), (0, shares, 1.0), (1, scaled, 1.0), (1, total, -1.0))
         self._variable[positions] = shares
 
     def propagate(self, low: Floats, high: Floats) -> bool:
@@ -191,40 +186,51 @@ class Relaxation:
             high[variables] = np.minimum(high[variables], highest * (1 + _PADDING))
 
         problem = self._problem
-        weight = np.maximum(high[self._row_weights][problem.row_of], 1e-200)
+        weight = np.maximum(high[self._row_weight], 1e-200)
         masses = (problem.totals + weight) * self._tops
         narrow(self._theta, problem.counts / masses, (problem.counts + weight) / masses)
-        for out, weights, _, left, right in self._sums:
-            ends = ((weights * end[left] * end[right]).sum(axis=1) for end in (low, high))
-            narrow(out, *ends)
-        narrow(self.products, *(end[self.left] * end[self.right] for end in (low, high)))
+        for out, weights, left, right in self._sums:
+            narrow(out, *((weights * end[left] * end[right]).sum(axis=1) for end in (low, high)))
+        products, left, right = self.triples
+        narrow(products, low[left] * low[right], high[left] * high[right])
         feasible = bool((low <= high + 1e-12).all())
         low[:], high[:] = np.minimum(low, high), np.maximum(low, high)
         return feasible
 
-    def constraints(self, low: Floats, high: Floats, cutoff: Floats) -> Constraints:
-        """The equations, then four planes for each product, then ``cutoff @ x[outputs] <= 0``."""
-        top, n = len(self._sides), len(self.products)
-        rows = top + np.arange(4 * n).reshape(4, n)
-        x = np.array([low, high, low, high])[:, self.left]
-        y = np.array([low, high, high, low])[:, self.right]
-        signs = np.array([[1.0], [1.0], [-1.0], [-1.0]])
-        matrix = Sparse.join(
-            [
-                self._equations,
-                (rows, self.products, signs),
-                (rows, self.left, -signs * y),
-                (rows, self.right, -signs * x),
-                (top + 4 * n, self.outputs, -cutoff),
-            ]
-        )
-        least = np.concatenate([self._sides, (-signs * x * y).ravel(), [-1e-10]])
-        return Constraints(matrix, least, np.append(self._sides, np.full(4 * n + 1, np.inf)))
+    def constraints(
+        self, low: Floats, high: Floats, cutoff: Floats
+    ) -> tuple[Sparse, Floats, Floats]:
+        """The matrix and the sides of the program on a box, with ``cutoff @ x[outputs] <= 0``."""
+        blocks = [planes(self.triples, low, high), self._equations]
+        blocks.append(at_least(-_CUTOFF_SLACK, (0, self.outputs, -cutoff)))
+        if self._strengthen:
+            blocks.append(self._tangents(low, high))
+        entries, least, most = stacked(blocks)
+        return Sparse.join(entries), least, most
 
-    def errors(self, x: Floats, duals: Floats) -> Floats:
-        """About how much each product's relaxation has lowered the objective."""
-        prices = np.abs(duals[len(self._sides) : -1]).reshape(4, -1).sum(axis=0)
-        return (prices + 1e-6) * np.abs(x[self.products] - x[self.left] * x[self.right])
+    def _tangents(self, low: Floats, high: Floats) -> Rows:
+        """``theta >= count / (total + t(row)) + t(cell) / (total + top)``, at mid-range.
+
+        Here top is the highest t(row). The first term is convex, so its tangent will do.
+        """
+        problem = self._problem
+        k = np.flatnonzero(problem.conditional & (problem.counts > 0))
+        weight, counts, totals = self._row_weight[k], problem.counts[k], problem.totals[k]
+        middle, top, rows = (low[weight] + high[weight]) / 2, high[weight], np.arange(len(k))
+        slopes = counts * (totals + top) / (totals + middle) ** 2
+        return at_least(
+            counts * (top - middle) / (totals + middle) + slopes * middle,
+            (rows, self._theta[k], top * self._tops[k]),
+            (rows, self._weighted[k], -self._tops[k]),
+            (rows, weight, slopes),
+        )
+
+    def blame(self, x: Floats, duals: Floats) -> Floats:
+        """For each variable, about how much the relaxation of its products lowers the bound."""
+        products, left, right = self.triples
+        prices = np.abs(duals[: 4 * len(products)]).reshape(4, -1).sum(axis=0)
+        errors = (prices + 1e-6) * np.abs(x[products] - x[left] * x[right])
+        return np.bincount(np.append(left, right), np.tile(errors, 2), len(x)).astype(float)
 
     def point(self, x: Floats) -> Point:
         """A member near a solution of the relaxation."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 
 from typing import Any
@@ -24,6 +25,9 @@ from .problem import Problem
 from .ratio import Ratio
 
 LocalBounds = Callable[[float], list[Infimum]]
+
+# The shares of the remaining time that go to branch and bound, and then to the local IDM.
+_PHASES = ((0.1, 0.03), (0.7, 0.4))
 
 
 def needs_global_idm(network: CredalNetwork, query: Query) -> str | None:
@@ -156,22 +160,25 @@ def _run(searches: list[FractionSearch], local_bounds: LocalBounds, deadline: De
     for i, search in enumerate(searches):
         search.improve(Deadline(deadline.remaining / (len(searches) - i + 2)))
     local_is_final = False
-    for local_share, own_share in ((0.02, 0.5), (0.5, 1.0)):
-        if all(search.done for search in searches) or (deadline.passed and own_share == 1):
-            return
-        if not local_is_final:
+    for own_share, local_share in _PHASES:
+        _take_turns(searches, Deadline(deadline.remaining * own_share))
+        if not local_is_final and any(search.local_idm_may_help() for search in searches):
             try:
                 infima = local_bounds(deadline.remaining * local_share)
             except (SolverError, TooLargeError):
                 infima = []
-            local_is_final = all(infimum.exact for infimum in infima)
+            local_is_final = deadline.passed or all(infimum.exact for infimum in infima)
             for search, infimum in zip(searches, infima, strict=False):
                 search.floor = max(search.floor, infimum.outer)
-        phase = Deadline(deadline.remaining * own_share)
-        while not phase.passed and (waiting := [s for s in searches if not s.done]):
-            for search in waiting:
-                if not phase.passed:
-                    search.step(phase)
+    _take_turns(searches, deadline)
+
+
+def _take_turns(searches: list[FractionSearch], deadline: Deadline) -> None:
+    turns = deque(sorted(searches, key=lambda search: search.n_rounds))
+    while turns and not deadline.passed:
+        if not (search := turns.popleft()).done:
+            search.step(deadline)
+            turns.append(search)
 
 
 @per_network
