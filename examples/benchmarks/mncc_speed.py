@@ -1,0 +1,126 @@
+"""MNCC against scikit-learn's precise naive Bayes: speed, threads, growth, memory and first run.
+
+Run ``python examples/benchmarks/mncc_speed.py``. Every time is the best of several runs.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+
+import numba
+import numpy as np
+from sklearn.multioutput import MultiOutputClassifier
+from sklearn.naive_bayes import CategoricalNB
+from threadpoolctl import threadpool_limits
+
+from credalnet.models import MNCC
+
+ROWS = 100_000
+SHAPES = {"emotions": (72, 6), "yeast": (103, 14), "scene": (294, 6)}
+
+
+def make_data(rows, features, labels):
+    """Correlated labels, and four-state features that each depend weakly on one label."""
+    rng = np.random.default_rng(0)
+    Y = (rng.random((rows, labels)) < 0.1 + 0.4 * rng.random((rows, 1))).astype(np.int64)
+    X = rng.integers(0, 4, (rows, features))
+    for j in range(features):
+        told = rng.random(rows) < 0.1
+        X[told, j] = 3 * Y[told, j % labels]
+    return X, Y
+
+
+def best_times(*jobs, repeats=5):
+    """Seconds for each job. The jobs take turns, so that they share any disturbance."""
+    times = np.empty((repeats, len(jobs)))
+    for i, j in np.ndindex(times.shape):
+        start = time.perf_counter()
+        jobs[j]()
+        times[i, j] = time.perf_counter() - start
+    return times.min(axis=0)
+
+
+@numba.njit
+def bare_gather(X, table, out):
+    """The floor: one sum of table rows, with no checks and no decision."""
+    for row in range(X.shape[0]):
+        for feature in range(X.shape[1]):
+            state = np.uint64(X[row, feature])
+            for j in range(out.shape[1]):
+                out[row, j] += table[feature, state, j]
+
+
+def against_scikit_learn(name, features, labels):
+    X, Y = make_data(ROWS, features, labels)
+    precise, one, two = MultiOutputClassifier(CategoricalNB()), MNCC(), MNCC(n_jobs=2)
+    table, out = np.ones((features, 4, 2 * labels)), np.zeros((ROWS, 2 * labels))
+    fit = best_times(*(lambda m=m: m.fit(X, Y) for m in (precise, one, two)), repeats=3)
+    small = MNCC().fit(X[:1000], Y[:1000])
+    theirs, ours, both, few, floor = best_times(
+        lambda: precise.predict(X),
+        *(lambda m=m: m.predict_set(X) for m in (one, two, small)),
+        lambda: bare_gather(X, table, out),
+    )
+    print(
+        f"| {name} | {ours / ROWS * 1e6:.2f} | {theirs / ours:.1f} | {theirs / few:.1f} "
+        f"| {ours / floor:.1f} | {ours / both:.2f} | {fit[0] / fit[1]:.1f} "
+        f"| {fit[1] / fit[2]:.2f} |"
+    )
+
+
+def growth(what, larger):
+    jobs = []
+    for X, Y in (make_data(ROWS, 72, 6), make_data(*larger)):
+        model = MNCC().fit(X, Y)
+        jobs += [lambda X=X, Y=Y: MNCC().fit(X, Y), lambda m=model, X=X: m.predict_set(X)]
+    times = best_times(*jobs, repeats=3)
+    print(f"| {what} | {times[2] / times[0]:.1f} | {times[3] / times[1]:.1f} |")
+
+
+def working_memory(rows):
+    X, Y = make_data(rows, 72, 6)
+    model = MNCC().fit(X[:ROWS], Y[:ROWS])
+    model.predict_set(X[:10])
+    tracemalloc.start()
+    out = model.predict_set(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    print(f"| {rows:,} | {(peak - out.nbytes) / 2**20:.1f} |")
+
+
+def first_run():
+    script = (
+        "from credalnet.models import MNCC, swiss_example;"
+        "X, Y = swiss_example(); MNCC().fit(X, Y).predict_set(X)"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        options = {"env": os.environ | {"NUMBA_CACHE_DIR": cache}, "check": True}
+        jobs = [lambda: subprocess.run([sys.executable, "-c", script], **options)] * 2
+        cold, warm = best_times(*jobs, repeats=1)
+    print(f"\nA new process, to its first answer: {cold:.1f} s at first, {warm:.1f} s once cached.")
+
+
+def main():
+    print(
+        "| Shape | `predict_set`, µs a row | Times faster than scikit-learn "
+        "| The same, trained on 1,000 rows | Times a bare gather | Two threads against one "
+        "| `fit`, times faster | `fit`, two threads |\n" + "|---" * 8 + "|"
+    )
+    for name, shape in SHAPES.items():
+        against_scikit_learn(name, *shape)
+    print("\n| Ten times the | `fit` takes, times | `predict_set` takes, times |\n|---|---|---|")
+    growth("rows", (10 * ROWS, 72, 6))
+    growth("features", (ROWS, 720, 6))
+    growth("labels", (ROWS, 72, 60))
+    print("\n| Rows predicted | Working memory, MB |\n|---|---|")
+    for rows in (ROWS, 10 * ROWS):
+        working_memory(rows)
+    first_run()
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
