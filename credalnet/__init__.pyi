@@ -22,9 +22,11 @@ from ._files.networks import read_network as read_network
 from ._files.networks import write_network as write_network
 from ._graph import DAG as DAG
 from ._hamming import ProbabilityTree as ProbabilityTree
+from ._hamming import Sequences as Sequences
 from ._hamming import as_partial_vector as as_partial_vector
 from ._hamming import hamming_maximal as hamming_maximal
 from ._hamming import hamming_partial as hamming_partial
+from ._hamming import loss_maximal as loss_maximal
 from ._inference.queries import dominance as dominance
 from ._inference.queries import expectation as expectation
 from ._inference.queries import posterior as posterior

@@ -1,12 +1,13 @@
 """The interface for writing, registering and listing solvers."""
 
-from credalnet._inference.answers import TOLERANCE, Infimum, Maximality, Optima
+from credalnet._inference.answers import TOLERANCE, Infimum, Marginals, Maximality, Optima
 from credalnet._inference.query import Query
 from credalnet._inference.registry import Solver, choose_solver, register_solver, solvers
 
 __all__ = [
     "TOLERANCE",
     "Infimum",
+    "Marginals",
     "Maximality",
     "Optima",
     "Query",

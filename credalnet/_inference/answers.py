@@ -1,5 +1,6 @@
 """What solvers return."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from credalnet._network import CredalNetwork, Member
-from credalnet._types import Bools, Ints
+from credalnet._types import Bools, Floats, Ints
 
 from .query import Query
 
@@ -42,9 +43,13 @@ class Infimum:
     @property
     def exact(self) -> bool:
         """Whether the two bounds have met."""
-        if self.outer == self.inner:
-            return True
-        return bool(self.inner - self.outer <= EXACT_GAP * max(1.0, min(abs(self.outer), 1e300)))
+        if not math.isfinite(self.outer):
+            return bool(self.outer == self.inner)
+        return bool(self.inner - self.outer <= EXACT_GAP * max(1.0, abs(self.outer)))
+
+    def settles(self, threshold: float | None) -> bool:
+        """Whether the bounds have met, or are on one side of the threshold."""
+        return self.exact or (threshold is not None and not self.outer <= threshold < self.inner)
 
 
 @dataclass(frozen=True)
@@ -103,3 +108,23 @@ class Maximality(ABC):
         """Whether each row's configuration, given as ``(n_rows, n_targets)``, is maximal."""
         given = enumerate(configurations.tolist())
         return np.array([tuple(c) in self.configurations(row) for row, c in given], dtype=bool)
+
+
+@dataclass(frozen=True)
+class Marginals:
+    """The answer to the task ``"marginals"``: each target's own posterior, for a batch.
+
+    Attributes
+    ----------
+    lower, upper : ndarray of shape (n_rows, n_targets, most states)
+        Certified bounds.
+    exact : ndarray of bool, shape (n_rows,)
+        Whether a row's bounds are attained, or all on a known side of the query's threshold.
+    impossible : ndarray of bool, shape (n_rows,)
+        Whether the row's evidence has probability zero. Its bounds are then 0 and 1.
+    """
+
+    lower: Floats
+    upper: Floats
+    exact: Bools
+    impossible: Bools

@@ -22,8 +22,8 @@ DEFAULT_TIME_LIMIT = 10.0
 class Query:
     """A question about some targets, for one row of evidence or a batch of them.
 
-    States are given by their positions. The tasks ``"maximality"`` and ``"map"`` answer every
-    row; the others have exactly one.
+    States are given by their positions. The tasks ``"maximality"``, ``"map"`` and ``"marginals"``
+    answer every row; the others have exactly one.
 
     Attributes
     ----------

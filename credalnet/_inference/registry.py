@@ -13,11 +13,12 @@ from credalnet._text import listed
 
 from .query import Query
 
-TASKS = ("expectation", "dominance", "maximality", "map", "hamming")
+TASKS = ("expectation", "marginals", "dominance", "maximality", "map", "hamming")
 GUARANTEES = ("exact", "outer", "inner", "none")
 
 _BUILT_IN = {
     "expectation": ("_inference.separate.solvers", "_inference.linked.solvers"),
+    "marginals": ("_inference.marginals",),
     "dominance": ("_inference.separate.solvers", "_inference.linked.solvers"),
     "maximality": ("_decisions.solvers",),
     "map": ("_decisions.solvers",),
@@ -52,7 +53,7 @@ def register_solver(
     ----------
     name : str
         What users pass as ``solver=``. Solvers of different tasks may share a name.
-    task : {"expectation", "dominance", "maximality", "map", "hamming"}
+    task : {"expectation", "marginals", "dominance", "maximality", "map", "hamming"}
     guarantee : {"exact", "outer", "inner", "none"}
         What the answer is, given time. ``solver="auto"`` prefers exact to outer, and never
         takes the other two.

@@ -8,6 +8,7 @@ import numpy as np
 
 from credalnet._inference.query import Query
 from credalnet._inference.registry import Solver, choose_solver
+from credalnet._learning import IDMNetwork
 from credalnet._types import Bools, Floats, Ints
 
 from .predicting import Classifier
@@ -71,7 +72,7 @@ class CredalClassifier(Classifier):
             )
         out = np.empty((len(codes.table), len(self._query.targets)))
         positive = self.network_.replace(s=1.0)
-        fast = self._solver_for(positive, self._query).name in ("ncc", "mncc")
+        fast = self._task == "maximality" and self._solver_for(positive).name in ("ncc", "mncc")
 
         def solve(rows: slice, block: Ints) -> None:
             query = self._ask(block)
@@ -87,11 +88,12 @@ class CredalClassifier(Classifier):
         """Which labels are decided in some rows, each with an s of its own, by any solver."""
         decided = np.empty((len(rows), len(query.targets)), dtype=bool)
         for value in np.unique(s):
-            network = self.network_.replace(s=value)
             some = dataclasses.replace(query, rows=query.rows[rows[s == value]])
-            answer = self._solver_for(network, some).run(network, some)
-            decided[s == value] = answer.states().sum(axis=2) == 1
+            decided[s == value] = self._decided_under(self.network_.replace(s=value), some)
         return decided
 
-    def _solver_for(self, network: Any, query: Query) -> Solver:
-        return choose_solver(self._task, network, query, self.solver)
+    def _decided_under(self, network: IDMNetwork, query: Query) -> Bools:
+        return self._solver_for(network).run(network, query).states().sum(axis=2) == 1
+
+    def _solver_for(self, network: IDMNetwork) -> Solver:
+        return choose_solver(self._task, network, self._query, self.solver)

@@ -1,13 +1,16 @@
 """What the multilabel estimators share."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from credalnet._hamming import Sequences, hamming_maximal
+from credalnet._hamming.models import HALF
 from credalnet._inference.query import Query
 from credalnet._learning import IDMNetwork
+from credalnet._preparation.codes import Codes
 from credalnet._text import listed
 from credalnet._types import Bools, Floats, Ints
 
@@ -17,6 +20,13 @@ from .distributed import by_partition
 from .predicting import Classifier
 from .tally import Tally
 from .targets import Targets
+
+
+class HammingPrediction(NamedTuple):
+    """What `predict_hamming` returns."""
+
+    partial: pd.DataFrame
+    exact: Bools
 
 
 class Multilabel(Classifier):
@@ -112,6 +122,38 @@ class CredalMultilabel(Multilabel, CredalClassifier):
     def predict_intervals(self, X: Any) -> Floats:
         """The lower and upper posterior that each label is 1: ``(n_rows, n_labels, 2)``."""
         return self._intervals(X)[:, :, 1].copy()
+
+    def predict_hamming(self, X: Any) -> HammingPrediction:
+        """Partial vectors under Hamming loss, from each label's posterior interval.
+
+        Returns
+        -------
+        partial : DataFrame
+            1 where the lower probability is above one half, 0 where the upper is below, and
+            ``<NA>`` elsewhere. Its completions include every maximal sequence.
+        exact : ndarray of bool, shape (n_rows,)
+            Where they are known to include no other. Elsewhere the row is an outer approximation,
+            and `hamming_maximal` gives the set itself.
+        """
+        codes = self._read(X)
+        kept, exact = self._hamming_states(codes)
+        return HammingPrediction(self._partial(kept, codes.table.index), exact)
+
+    def hamming_maximal(self, x: Any) -> Sequences:
+        """One row's maximal sequences under Hamming loss."""
+        evidence = self.evidence(x)
+        return hamming_maximal(self.network_, self.labels_, evidence, time_limit=self.time_limit)
+
+    def _hamming_states(self, codes: Codes) -> tuple[Bools, Bools]:
+        exact = np.empty(len(codes.table), dtype=bool)
+
+        def states(answer: Any, rows: slice) -> Bools:
+            exact[rows] = answer.exact
+            return answer.lower[..., ::-1] <= HALF
+
+        kept = self._solve(codes, "marginals", states, (2,), bool, threshold=HALF)
+        independent = not any(map(self.network_.dag.parents, self.labels_))
+        return kept, exact & ((kept.all(axis=2).sum(axis=1) < 2) | independent)
 
     @by_partition
     def critical_s(self, X: Any) -> Floats:

@@ -150,7 +150,7 @@ class Classifier(Learner):
 
     def _bdeu_posterior(self, X: Any) -> Floats:
         """Each independent label's posterior under BDeu: ``(n_rows, n_labels, n_states)``."""
-        from .._naive.bayes import root_posteriors
+        from .._naive.bayes import posteriors
         from .._naive.solvers import forest_of
 
         codes = self._read(X)
@@ -158,7 +158,7 @@ class Classifier(Learner):
 
         def solve(rows: slice, block: Ints) -> dict[str, int]:
             forest = forest_of(self.network_, self._ask(block))
-            out[rows], impossible = root_posteriors(forest, block)
+            out[rows], impossible = posteriors(forest, block)
             return {"impossible": impossible.sum()}
 
         self._for_blocks(codes, solve)

@@ -20,6 +20,12 @@ from .targets import Targets
 class _Naive(Classifier):
     """The naive topology."""
 
+    @property
+    def target_name_(self) -> Any:
+        """The class variable of `network_`: y's name, or "class"."""
+        self._require_fit()
+        return self._query.targets[0]
+
     def _learn_targets(self, y: Any, weights: Floats | None, classes: Any) -> Targets:
         return Targets.of_classes(y, weights, classes)
 
@@ -101,7 +107,7 @@ class NCC(_Naive, CredalClassifier):
         table = self._read(X).table
         kept = self._maximal_states(table)[:, 0]
         best = pd.Series(pd.array(self.classes_.tolist())[kept.argmax(axis=1)], table.index)
-        return best.where(kept.sum(axis=1) == 1).rename(self._query.targets[0])
+        return best.where(kept.sum(axis=1) == 1).rename(self.target_name_)
 
     @by_partition
     def predict_intervals(self, X: Any) -> Floats:

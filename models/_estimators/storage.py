@@ -13,6 +13,7 @@ from credalnet._preparation.codes import Feature
 from credalnet._preparation.encoding import Encoder
 from credalnet._text import listed
 
+from .chain import CredalChain
 from .fitting import Learner
 from .multilabel import MNBC, MNCC
 from .relevance import BinaryRelevanceNBC, BinaryRelevanceNCC
@@ -23,7 +24,8 @@ from .targets import Targets
 FORMAT, VERSION = "credalnet model", 1
 
 _KINDS: dict[str, Any] = {
-    kind.__name__: kind for kind in (NCC, NBC, MNCC, MNBC, BinaryRelevanceNCC, BinaryRelevanceNBC)
+    kind.__name__: kind
+    for kind in (NCC, NBC, MNCC, MNBC, BinaryRelevanceNCC, BinaryRelevanceNBC, CredalChain)
 }
 
 

@@ -1,5 +1,6 @@
 """The BDeu member of a naive network: its MAP, and the maximal sequences when s is 0."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 
@@ -28,25 +29,32 @@ def log_scores(forest: Forest, rows: Ints) -> Floats:
     return forest.sums(forest.cells(rows), table) + prior
 
 
-def root_posteriors(forest: Forest, rows: Ints) -> tuple[Floats, Bools]:
-    """The posteriors of labels that are all roots, and which rows have probability zero."""
-    scores = log_scores(forest, rows)
-    with np.errstate(invalid="ignore"):
-        weights = np.exp(scores - scores.max(axis=2, keepdims=True))
-    return normalized(np.nan_to_num(weights)), _impossible(forest, scores)
-
-
-def _branches(forest: Forest, rows: Ints) -> tuple[Floats, Ints, Floats]:
-    """Each root's score with the best subclass states; the subclasses; their scores given it."""
+def _branches(
+    forest: Forest, rows: Ints, combine: np.ufunc = np.maximum
+) -> tuple[Floats, Ints, Floats]:
+    """The roots' scores with their subclasses' combined in; the subclasses; their scores given it."""
     scores = log_scores(forest, rows)
     subclasses = np.flatnonzero(forest.parent >= 0)
     with np.errstate(divide="ignore"):
         links = np.log(normalized(forest.own[subclasses] + forest.s / forest.own[0].size))
     branches = scores[:, subclasses, None, :] + links
-    best = branches.max(axis=3)
+    combined = functools.reduce(combine, np.moveaxis(branches, 3, 0))
     for root in np.unique(forest.parent[subclasses]):
-        scores[:, root] += best[:, forest.parent[subclasses] == root].sum(axis=1)
+        scores[:, root] += combined[:, forest.parent[subclasses] == root].sum(axis=1)
     return scores, subclasses, branches
+
+
+def posteriors(forest: Forest, rows: Ints) -> tuple[Floats, Bools]:
+    """Each label's posterior ``(n_rows, n_labels, state)``, and which rows have probability 0."""
+
+    def shares(logs: Floats) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return normalized(np.nan_to_num(np.exp(logs - logs.max(axis=-1, keepdims=True))))
+
+    scores, subclasses, branches = _branches(forest, rows, np.logaddexp)
+    p = shares(scores)
+    p[:, subclasses] = (p[:, forest.parent[subclasses], :, None] * shares(branches)).sum(axis=2)
+    return p, _impossible(forest, scores)
 
 
 def _ties_best(scores: Floats) -> Bools:

@@ -160,6 +160,24 @@ def feature_terms(
 
 
 @_kernel
+def minimize_each(
+    cells: Ints,
+    problems: Ints,
+    counts: Floats,
+    totals: Floats,
+    own: Floats,
+    s: float,
+    terms: Floats,
+    out: Floats,
+) -> None:
+    """`minimize` for each problem (row, binary label, candidate state)."""
+    for p in range(len(problems)):
+        r, i, b = problems[p, 0], problems[p, 1], problems[p, 2]
+        n = feature_terms(cells, r, counts, totals, i, 1 - b, b, terms)
+        out[p] = minimize(terms, n, own[i, 0, 1 - b], own[i, 0, b], s)
+
+
+@_kernel
 def _survives(
     terms: Floats, n: int, work: Floats, children: Floats, size: int, na: float, nb: float, s: float
 ) -> bool:

@@ -21,7 +21,7 @@ def log_gamma(forest: Forest, rows: Ints) -> Floats:
     """The logarithm of Algorithm 1's output, with shape ``(n_rows, n_labels, 2)``."""
     stars, cells = Stars.of(forest), forest.cells(rows)
     ends = stars.ends(cells)
-    log_g = stars.least(cells, ends, with_prior=False)
+    log_g = stars.least(cells, ends, list(range(len(forest.parent))), with_prior=False)
     gamma = np.empty_like(log_g)
     for root, *below in forest.stars:
         both = [_given_superclass(stars, cells, ends, log_g, root, below, b) for b in (0, 1)]

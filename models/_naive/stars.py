@@ -102,18 +102,23 @@ class Stars:
         kernels.label_states(ends, cells, *tables, self.s, permitted, out, scratch)
         return out
 
-    def least(self, cells: Ints, ends: Floats, *, with_prior: bool) -> Floats:
-        """The least log ratio of each label's other state to the state b: ``(n_rows, n_labels, b)``.
+    def least(self, cells: Ints, ends: Floats, labels: list[int], *, with_prior: bool) -> Floats:
+        """The least log ratio of some labels' other state to the state b: ``(n_rows, labels, b)``.
 
-        Without the prior that is the paper's ``log g``. With it, every label must be a root.
+        Without the prior that is the paper's ``log g``. With it, the labels must be roots.
         """
-        forest = self.forest
-        with np.errstate(invalid="ignore"):
-            total = ends + self.own_ends[..., 0] if with_prior else ends
+        forest, total = self.forest, ends[:, :, labels]
+        if with_prior:
+            with np.errstate(invalid="ignore"):
+                total += self.own_ends[..., 0][:, :, labels]
         least, inside = at_an_end(total)
-        for row, i, b in np.argwhere(inside).tolist():
-            own = forest.own[i, 0, [1 - b, b]] if with_prior else (-1.0, 0.0)
-            least[row, i, b] = minimum(forest.terms(cells[row], i, 1 - b, b), *own, forest.s)
+        if inside.any():
+            rows, which, b = np.nonzero(inside)
+            problems = np.stack([rows, np.array(labels)[which], b], axis=1)
+            found, terms = np.empty(len(rows)), np.empty((cells.shape[1], 4))
+            counts = forest.counts, forest.totals, forest.own if with_prior else -1 - forest.own
+            kernels.minimize_each(cells, problems, *counts, forest.s, terms, found)
+            least[inside] = found
         return least
 
 

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from credalnet import models
 
-NAMES = ["NCC", "NBC", "MNCC", "MNBC", "BinaryRelevanceNCC", "BinaryRelevanceNBC"]
+NAMES = ["NCC", "NBC", "MNCC", "MNBC", "BinaryRelevanceNCC", "BinaryRelevanceNBC", "CredalChain"]
 
 
 @pytest.mark.filterwarnings("ignore::credalnet.CredalWarning")

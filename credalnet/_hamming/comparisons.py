@@ -1,0 +1,68 @@
+"""Maximality from lower expectations alone: Proposition 1, and all pairs under any loss."""
+
+import dataclasses
+import itertools
+from typing import Any
+
+import numpy as np
+
+from credalnet._inference.answers import TOLERANCE
+from credalnet._inference.query import Deadline, Query
+from credalnet._types import Bools, Floats
+
+from .models import lower_expectations
+from .sequences import bits
+
+_CELLS_AT_ONCE = 2**20
+
+
+def by_partial_vectors(
+    model: Any, query: Query, undecided: Bools, deadline: Deadline
+) -> tuple[Bools, bool]:
+    """Which joint states of the undecided labels are maximal, and whether that is proved.
+
+    Setting the labels I to a beats setting them to the opposite, whatever the other labels are,
+    when the lower expectation of the number that are right is above ``|I| / 2``.
+    """
+    labels = np.flatnonzero(undecided).tolist()
+    alive, exact = np.ones([2] * len(labels), dtype=bool), True
+    step = max(1, _CELLS_AT_ONCE // getattr(model, "n_states", alive.size))
+    for size in range(2, len(labels) + 1):
+        signs = bits(np.arange(2**size), size) - 0.5
+        for axes in itertools.combinations(range(len(labels)), size):
+            view = np.moveaxis(alive, axes, range(size))
+            losers = np.flatnonzero(view.reshape(2**size, -1).any(axis=1))
+            for start in range(0, len(losers), step):
+                if deadline.passed:
+                    return alive.ravel(), False
+                some = losers[start : start + step]
+                subset = tuple(labels[axis] for axis in axes)
+                wins, proved = _positive(model, query, subset, -2 * signs[some] @ signs.T, deadline)
+                view[tuple(bits(some[wins], size).T)] = False
+                exact &= proved
+    return alive.ravel(), exact
+
+
+def by_pairs(model: Any, query: Query, loss: Floats, deadline: Deadline) -> tuple[Bools, bool]:
+    """Which rows of a loss table ``(prediction, truth)`` no other beats, and whether it is proved."""
+    alive, exact = np.ones(len(loss), dtype=bool), True
+    labels = tuple(range(len(query.targets)))
+    for rival in range(len(loss)):
+        if deadline.passed:
+            return alive, False
+        others = np.flatnonzero(alive & (np.arange(len(loss)) != rival))
+        if alive[rival] and others.size:
+            wins, proved = _positive(model, query, labels, loss[others] - loss[rival], deadline)
+            alive[others[wins]] = False
+            exact &= proved
+    return alive, exact
+
+
+def _positive(
+    model: Any, query: Query, labels: tuple[int, ...], gambles: Floats, deadline: Deadline
+) -> tuple[Bools, bool]:
+    """Which gambles are proved to have a positive lower expectation, and whether all are settled."""
+    query = dataclasses.replace(query, threshold=TOLERANCE, time_limit=deadline.remaining / 2)
+    infima = lower_expectations(model, query, labels, gambles)
+    wins = np.array([infimum.outer > TOLERANCE for infimum in infima])
+    return wins, all(infimum.settles(TOLERANCE) for infimum in infima)

@@ -1,0 +1,50 @@
+"""The generic solver of the task "marginals": one query of expectations for each row and target."""
+
+import dataclasses
+
+import numpy as np
+
+from credalnet._errors import ImpossibleEvidenceError
+from credalnet._network import CredalNetwork
+
+from .answers import Marginals
+from .query import Deadline, Query
+from .registry import choose_solver, register_solver
+
+
+def _needs_network(network: object, query: Query) -> str | None:
+    return None if isinstance(network, CredalNetwork) else "it needs a network"
+
+
+@register_solver(
+    "generic", task="marginals", guarantee="exact", declines=_needs_network, priority=0
+)
+def _marginals(network: CredalNetwork, query: Query) -> Marginals:
+    shape, n_rows = network.dag.shape(query.targets), len(query.rows)
+    lower = np.zeros((n_rows, len(shape), max(shape)))
+    upper = lower + (np.arange(max(shape)) < np.array(shape)[:, None])
+    exact, impossible = np.ones(n_rows, dtype=bool), np.zeros(n_rows, dtype=bool)
+    for row in range(n_rows):
+        deadline = Deadline(query.time_limit)
+        for i, (target, size) in enumerate(zip(query.targets, shape, strict=True)):
+            # An upper probability is one less the lower probability of the other states.
+            gambles = (
+                np.eye(size) if size == 2 else np.concatenate([np.eye(size), 1 - np.eye(size)])
+            )
+            one = dataclasses.replace(
+                query,
+                targets=(target,),
+                rows=query.rows[row : row + 1],
+                gambles=gambles,
+                time_limit=deadline.remaining / (len(shape) - i),
+            )
+            try:
+                infima = choose_solver("expectation", network, one).run(network, one)
+            except ImpossibleEvidenceError:
+                impossible[row] = True
+                break
+            outer = np.array([infimum.outer for infimum in infima])
+            lower[row, i, :size] = outer[:size]
+            upper[row, i, :size] = 1 - (outer[::-1] if size == 2 else outer[size:])
+            exact[row] &= all(infimum.settles(query.threshold) for infimum in infima)
+    return Marginals(lower, upper, exact, impossible)
