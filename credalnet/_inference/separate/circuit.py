@@ -121,14 +121,14 @@ class Builder:
     """
 
     def __init__(self, product: Product, order: Plan) -> None:
-        self._sizes = product.sizes
+        self._product, self._sizes = product, product.sizes
         self._limit = math.inf if order.relaxed else 2 * MAX_OPERANDS
         self._blocks: list[list[int]] = []
         self._operands: list[Ints] = []
         self._gate_rows: list[Ints] = []
         self._row_sets: list[tuple[Rows, int, Ints | int]] = []
         self._slots: list[tuple[Table, int]] = []
-        self._groups: dict[frozenset[int], _Factor] = {}
+        self._groups: dict[frozenset[int], tuple[Ints, tuple[int, ...]]] = {}
         shape = [product.sizes[v] for v in product.targets]
         self._n_leaves = math.prod(shape)
         self._n_gates = k.LEAVES + self._n_leaves
@@ -197,12 +197,8 @@ class Builder:
         if rows is not None:
             group: Ints | int = -1
             if len(rows.counts) == n and not signed:
-                # Gates for the same cell of the same scope are multiplied, so they move together.
-                leader = self._groups.setdefault(
-                    frozenset(scope), _Factor(scope, gate_row, 0, False)
-                )
                 group = np.empty(n, dtype=np.int64)
-                group[np.ravel(row_at)] = self._spread(leader.gates, leader.scope, scope).ravel()
+                group[np.ravel(row_at)] = self._leaders(scope, gate_row).ravel()
             self._row_sets.append((rows, block, group))
             self._n_rows += len(rows.counts)
             self._n_slots += rows.centre.size
@@ -216,6 +212,19 @@ class Builder:
         if self._n_operands > self._limit:
             raise TooLargeError("The circuit is far larger than its plan.")
         return factor
+
+    def _leaders(self, scope: tuple[int, ...], gate_row: Ints) -> Ints:
+        """The group of each gate's row.
+
+        Whether the root rises or falls with a gate depends only on the states of the variables
+        that part it from the targets, so all gates behind the same states move together.
+        """
+        boundary = self._product.boundary(scope)
+        if boundary not in self._groups:
+            others = tuple(i for i, v in enumerate(scope) if v not in boundary)
+            axes = tuple(v for v in scope if v in boundary)
+            self._groups[boundary] = np.asarray(gate_row.min(axis=others)), axes
+        return self._spread(*self._groups[boundary], scope)
 
     def _entries(self, table: Table) -> _Factor:
         """The table's entries, each the expectation of an indicator."""

@@ -289,6 +289,15 @@ def climb(c: Circuit, best: Floats, level: float, frozen: Bools, steps: int) -> 
 
 
 @kernel
+def shake(c: Circuit, member: Floats, noise: Floats, frozen: Bools) -> None:
+    """Move the rows of the blocks that are not frozen to random vertices."""
+    for row in range(len(c.rows)):
+        if not frozen[c.rows[row, BLOCK]]:
+            slot = c.rows[row, SLOT]
+            _choose(c.rows, c.points, row, noise[slot:], np.int64(1), member[slot:])
+
+
+@kernel
 def holds(c: Circuit, level: float) -> bool:
     """Whether the bounds prove that no allowed member has a log ratio below `level`."""
     _set_leaves(c, np.int64(LOW), 1.0, level)

@@ -156,7 +156,7 @@ class Search:
             self._improve(goal, goal.member.copy(), goal.inner, frozen)
 
     def _restart(self, goal: Goal, times: int) -> None:
-        """Climb again from random members: first with some tables held, to leave the old slope."""
+        """Climb again from random members: first with the random tables held, to leave the old slope."""
         if self.members is None:
             return
         rng = self._rng = self._rng or np.random.default_rng(0)
@@ -167,12 +167,8 @@ class Search:
             assert goal.member is not None
             trial = Goal(goal.numerator, goal.denominator)
             frozen = rng.random(len(circuit.blocks)) < 0.5
-            # Climbing some tables towards a random function lands somewhere else.
-            circuit.numerator[:] = rng.random(len(goal.numerator))
-            circuit.member[:] = (goal.member + self.members.centre) / 2
-            member = circuit.member.copy()
-            kernels.climb(circuit, member, min(kernels.log_ratio(circuit, True), 1e8), frozen, 1)
-            self._load(trial)
+            member = goal.member.copy()
+            kernels.shake(circuit, member, rng.random(len(member)), frozen)
             circuit.member[:] = member
             if math.isfinite(level := kernels.log_ratio(circuit, True)):
                 self._improve(trial, member, level, ~frozen)

@@ -17,6 +17,7 @@ from ..answers import Infimum
 from ..query import Deadline, Query
 from . import kernels
 from .circuit import Builder
+from .pendant import absorb
 from .rows import centres, member_of, rows_of
 from .search import Goal, Search
 from .tables import Product, product_of
@@ -107,7 +108,7 @@ def _solve(
         copies = [Goal(g.numerator, g.denominator, g.threshold, inner=g.inner) for g in goals]
         Search(product, Deadline(deadline.remaining / 2)).run(copies)
         product = product_of(network, targets, known, sampled=True).split()[0]
-    search = Search(product, deadline)
+    search = Search(absorb(product, deadline), deadline)
     if not search.possible():
         return None
     if search.members is None:

@@ -16,6 +16,8 @@ from .rows import Rows, rows_of
 SIDE = 0
 """In a comparison of two configurations, the variable that says which one is being read."""
 
+_MAX_SEARCHED = 500
+
 Draft = dict[Variable, Floats]
 """A member under construction: an ``(n_rows, n_states)`` table for each variable."""
 
@@ -65,17 +67,33 @@ class Product:
     sizes: list[int]
     targets: tuple[int, ...]
 
-    def split(self) -> tuple[Product, Product]:
-        """The tables that are connected to the targets, and the rest, which only scale them."""
-        touching: dict[int, list[Table]] = {}
-        for table in self.tables:
-            for variable in table.variables:
-                touching.setdefault(variable, []).append(table)
+    def boundary(self, scope: Iterable[int]) -> frozenset[int]:
+        """The variables of a scope that the targets reach without passing through the others."""
+        walls = frozenset(scope)
+        if len(walls) <= 1 or len(self.sizes) > _MAX_SEARCHED:
+            return walls
+        return walls & self._reach(walls)
+
+    def _reach(self, walls: frozenset[int]) -> set[int]:
         reached, stack = set(self.targets), list(self.targets)
         while stack:
-            for table in touching.get(stack.pop(), ()):
-                stack += [v for v in table.variables if v not in reached]
-                reached.update(table.variables)
+            if (v := stack.pop()) not in walls:
+                new = self._neighbours[v] - reached
+                reached |= new
+                stack += new
+        return reached
+
+    @functools.cached_property
+    def _neighbours(self) -> list[set[int]]:
+        neighbours: list[set[int]] = [set() for _ in self.sizes]
+        for table in self.tables:
+            for v in (variables := table.variables):
+                neighbours[v].update(variables)
+        return neighbours
+
+    def split(self) -> tuple[Product, Product]:
+        """The tables that are connected to the targets, and the rest, which only scale them."""
+        reached = self._reach(frozenset())
         near = [t for t in self.tables if not reached.isdisjoint(t.variables)]
         far = [t for t in self.tables if reached.isdisjoint(t.variables)]
         return Product(near, self.sizes, self.targets), Product(far, self.sizes, ())
