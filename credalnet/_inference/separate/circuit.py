@@ -6,6 +6,7 @@ import heapq
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -48,9 +49,12 @@ def plan(
     *,
     causal: bool = True,
     widest: float = math.inf,
-    rng: np.random.Generator | None = None,
+    bias: Floats | None = None,
 ) -> Plan | None:
-    """Eliminate greedily, keeping each step to `widest` cells. None if the circuit is too big."""
+    """Eliminate greedily, keeping each step to `widest` cells. None if the circuit is too big.
+
+    `bias` delays each variable as though its step were ``exp(bias)`` times as large.
+    """
     sizes = product.sizes
     near: dict[int, set[int]] = {v: set(product.targets) for v in product.targets}
     waiting = dict.fromkeys(range(len(sizes)), 0)
@@ -64,7 +68,7 @@ def plan(
                 waiting[v] += 1
         for v in table.variables:
             near.setdefault(v, set()).update(() if pending else table.variables)
-    noise = [1.0] * len(sizes) if rng is None else np.exp(rng.normal(0, 1, len(sizes))).tolist()
+    noise = [1.0] * len(sizes) if bias is None else np.exp(bias).tolist()
 
     def cells(variables: set[int]) -> int:
         return math.prod([sizes[v] for v in variables]) if len(variables) < 200 else 2**200
@@ -126,13 +130,15 @@ class Builder:
         self._blocks: list[list[int]] = []
         self._operands: list[Ints] = []
         self._gate_rows: list[Ints] = []
-        self._row_sets: list[tuple[Rows, int, Ints | int]] = []
-        self._slots: list[tuple[Table, int]] = []
+        self._row_sets: list[tuple[Rows, int, Ints | int, int]] = []
+        # Every circuit of a product lays out a member alike: its tables in order, then the rest.
+        *starts, self._n_slots = accumulate((t.rows.centre.size for t in product.tables), initial=0)
+        self._slots = {id(t.rows): at for t, at in zip(product.tables, starts, strict=True)}
         self._groups: dict[frozenset[int], tuple[Ints, tuple[int, ...]]] = {}
         shape = [product.sizes[v] for v in product.targets]
         self._n_leaves = math.prod(shape)
         self._n_gates = k.LEAVES + self._n_leaves
-        self._n_operands = self._n_rows = self._n_slots = 0
+        self._n_operands = self._n_rows = 0
 
         position = {v: i for i, (v, _) in enumerate(order.steps)}
         buckets: list[list[_Factor]] = [[] for _ in range(len(position) + 1)]
@@ -161,8 +167,8 @@ class Builder:
 
     def record(self, member: Floats, draft: Draft) -> None:
         """Write a member of the circuit into the tables of a member of the network."""
-        for table, slot in self._slots:
-            centre = table.rows.centre
+        for table in self._product.tables:
+            slot, centre = self._slots[id(table.rows)], table.rows.centre
             table.record(member[slot : slot + centre.size].reshape(centre.shape), draft)
 
     def _spread(self, array: Ints, axes: tuple[int, ...], scope: tuple[int, ...]) -> Ints:
@@ -199,9 +205,10 @@ class Builder:
             if len(rows.counts) == n and not signed:
                 group = np.empty(n, dtype=np.int64)
                 group[np.ravel(row_at)] = self._leaders(scope, gate_row).ravel()
-            self._row_sets.append((rows, block, group))
+            if (slot := self._slots.get(id(rows))) is None:
+                slot, self._n_slots = self._n_slots, self._n_slots + rows.centre.size
+            self._row_sets.append((rows, block, group, slot))
             self._n_rows += len(rows.counts)
-            self._n_slots += rows.centre.size
         self._blocks.append(
             [first, first + n, self._n_operands, arity, first_row, self._n_rows, signed, block]
         )
@@ -232,7 +239,6 @@ class Builder:
         row_at, state_at = self._spread(table.row_at, table.scope, scope), table.state_at
         if state_at is None:
             state_at = self._spread(np.arange(size), scope[-1:], scope)
-        self._slots.append((table, self._n_slots))
         operands = np.where(state_at[..., None] == np.arange(size), k.ONE, k.ZERO)
         return self._block(scope, operands, (), table.rows, row_at)
 
@@ -252,7 +258,6 @@ class Builder:
 
     def _expect(self, factor: _Factor, v: int, table: Table) -> _Factor:
         scope = table.scope + tuple(u for u in factor.scope if u != v and u not in table.scope)
-        self._slots.append((table, self._n_slots))
         operands = self._spread(factor.gates, factor.scope, (*scope, v))
         row_at = self._spread(table.row_at, table.scope, scope)
         return self._block(scope, operands, [factor], table.rows, row_at)
@@ -271,19 +276,23 @@ class Builder:
         return factor
 
     def _finish(self) -> k.Circuit:
-        sets = [rows for rows, _, _ in self._row_sets]
-        lengths = [len(rows.counts) for rows in sets]
-        shapes = [(*rows.points.shape[1:], block) for rows, block, _ in self._row_sets]
-        n_points, size, block = np.repeat(shapes, lengths, axis=0).T
         table = np.zeros((self._n_rows, 9), dtype=np.int64)
-        table[1:, k.AT], table[1:, k.SLOT] = (n_points * size).cumsum()[:-1], size.cumsum()[:-1]
+        sets = [rows for rows, *_ in self._row_sets]
+        self.centre, n_points = np.empty(self._n_slots), 0
+        starts = []
+        for rows, block, group, slot in self._row_sets:
+            first, last = self._blocks[block][k.FIRST_ROW : k.LAST_ROW + 1]
+            table[first:last, k.GROUP] = group
+            self.centre[slot : slot + rows.centre.size] = rows.centre.ravel()
+            starts.append((first, n_points, slot, block, *rows.points.shape[1:]))
+            n_points += rows.points.size
+        first, at, slot, block, most, size = np.repeat(starts, [len(r.counts) for r in sets], 0).T
+        offset = (np.arange(self._n_rows) - first) * size
+        table[:, k.AT], table[:, k.SLOT] = at + offset * most, slot + offset
         table[:, k.SIZE], table[:, k.BLOCK] = size, block
         table[:, k.STOP] = np.concatenate([rows.counts for rows in sets])
         interval = np.concatenate([rows.interval for rows in sets])
         table[:, k.BETWEEN] = np.where(interval, k.UNDECIDED, k.LISTED)
-        for _, b, group in self._row_sets:
-            table[self._blocks[b][k.FIRST_ROW] : self._blocks[b][k.LAST_ROW], k.GROUP] = group
-        self.centre = np.concatenate([rows.centre.ravel() for rows in sets])
         mantissa = np.zeros((3, self._n_gates))
         mantissa[:, k.ONE] = 1
         depth = int(table[:, k.STOP].sum()) + self._n_slots + 1
@@ -311,9 +320,8 @@ class Builder:
         )
 
 
-def exact_circuit(product: Product, *, causal: bool) -> Builder | None:
-    """A circuit that drops nothing, if one fits in memory."""
-    order = plan(product, causal=causal)
+def exact_circuit(product: Product, order: Plan | None) -> Builder | None:
+    """The circuit of a plan that drops nothing, if it fits in memory."""
     try:
         return Builder(product, order) if order else None
     except TooLargeError:

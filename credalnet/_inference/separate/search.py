@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import time
 from dataclasses import dataclass
@@ -12,12 +13,15 @@ from credalnet._types import Floats
 
 from ..query import Deadline
 from . import kernels
-from .circuit import Builder, exact_circuit, relaxed_circuit
+from .circuit import Builder, exact_circuit, plan, relaxed_circuit
+from .orders import Order, Orders
 from .tables import Product
 
 _SLICE = 400_000
 """The operands that one call of a kernel may visit: the clock and Ctrl-C are seen in between."""
 
+import os
+GROW,FIRST,TRIES=map(int,os.environ.get("P","20,500,6").split(","))
 _FARTHEST = math.asinh(1e8)
 
 
@@ -38,6 +42,7 @@ class Goal:
     step: float = 1.0  # the share of the gap that the next proof tries to close
     nodes: int = 0  # how many the last proof visited
     seconds: float = 0.0
+    order: Order | None = None  # a better one than the first, for this goal
 
     @property
     def settled(self) -> bool:
@@ -65,11 +70,14 @@ class Search:
     def __init__(self, product: Product, deadline: Deadline) -> None:
         self._deadline = deadline
         self._precise = all(table.rows.counts.max() == 1 for table in product.tables)
-        bounds = exact_circuit(product, causal=True)
-        self.members = bounds or exact_circuit(product, causal=False)
+        bounds = exact_circuit(product, plan(product))
+        self.members = bounds or exact_circuit(product, plan(product, causal=False))
         self.bounds = bounds or relaxed_circuit(product)
-        self._per_call = max(1, _SLICE // (len(self.bounds.circuit.operands) + 50))
-        self._rng: np.random.Generator | None = None
+        self._product = product
+
+    @functools.cached_property
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(0)
 
     def possible(self) -> bool:
         """False if the product is proved to be zero in every member."""
@@ -89,7 +97,7 @@ class Search:
             self._load(goal)
             self._climb(goal)
             if self.bounds is self.members:
-                self._prove(goal, self._per_call, persist=False)
+                self._prove(goal, min(_per_call(self.bounds), 100), persist=False)
             self._bisect(goal, 14)
         if self.bounds is not self.members:
             for goal in goals:
@@ -97,13 +105,36 @@ class Search:
                 self._bisect(goal, 40)
                 self._restart(goal, 8)
             return
+        orders = None
         while not self._deadline.passed and (open_ := [g for g in goals if not g.settled]):
             goal, started = max(open_, key=lambda g: g.urgency), time.monotonic()
+            orders = orders or Orders(self._product, self._rng)
             self._load(goal)
-            self._restart(goal, min(1 + goal.nodes // 200, 20))
-            nodes = max(goal.nodes * 3 // 2, self._per_call, 8)
+            self._restart(goal, min(2 + goal.nodes // 200, 20))
+            self._reorder(goal, orders, open_)
+            nodes = max(goal.nodes * GROW // 10, min(_per_call(self.bounds), FIRST), 8)
             self._prove(goal, nodes, seconds=self._deadline.remaining / (3 + len(open_)))
             goal.seconds += time.monotonic() - started
+
+    def _reorder(self, goal: Goal, orders: Orders, others: list[Goal]) -> None:
+        """Give a goal the tightest of its order, those of other goals, and a few new ones."""
+
+        def looseness(order: Order) -> float:
+            _load(order.builder, goal)
+            return order.looseness(_aim(goal, 1e-12, 1.0))
+
+        if goal.settled:
+            return
+        best = goal.order or Order(self.bounds, np.zeros(len(self._product.sizes)))
+        least = looseness(best)
+        known = [*dict.fromkeys(g.order for g in others if g.order and g.order is not best)][:8]
+        for _ in range(len(known) + min(TRIES + goal.nodes // 200, 40)):
+            if self._deadline.passed:
+                break
+            order = known.pop() if known else orders.near(best)
+            if order and (found := looseness(order)) < least - 0.01:
+                best, least, goal.step = order, found, min(2 * goal.step, 1.0)
+        goal.order = best
 
     def _start(self, goals: list[Goal]) -> None:
         """Give every goal the value of the central member."""
@@ -133,8 +164,7 @@ class Search:
 
     def _load(self, goal: Goal) -> None:
         for builder in {self.bounds, self.members or self.bounds}:
-            builder.circuit.numerator[:] = goal.numerator
-            builder.circuit.denominator[:] = goal.denominator
+            _load(builder, goal)
 
     def _improve(self, goal: Goal, member: Floats, level: float, frozen: np.ndarray) -> None:
         """Climb from a member of the given log ratio, and keep the result if it is the best yet."""
@@ -159,8 +189,7 @@ class Search:
         """Climb again from random members: first with the random tables held, to leave the old slope."""
         if self.members is None:
             return
-        rng = self._rng = self._rng or np.random.default_rng(0)
-        circuit = self.members.circuit
+        rng, circuit = self._rng, self.members.circuit
         for _ in range(times):
             if goal.settled or self._deadline.passed:
                 return
@@ -201,12 +230,14 @@ class Search:
         """
         if goal.settled:
             return
-        circuit, depth, visited = self.bounds.fresh(), 0, 0
+        builder = goal.order.builder if goal.order else self.bounds
+        _load(builder, goal)
+        circuit, depth, visited = builder.fresh(), 0, 0
         budget, patience, level = nodes, Deadline(seconds), math.inf
         while not goal.settled and not self._deadline.passed:
             slack = 1e-12 + 1e-15 * (len(circuit.blocks) + abs(goal.inner))
-            level = min(level, _aim(goal, slack))
-            chunk = min(self._per_call, budget)
+            level = min(level, _aim(goal, slack, goal.step))
+            chunk = min(_per_call(builder), budget)
             status, depth, count = kernels.search(circuit, level, slack / 2, depth, chunk)
             visited, budget = visited + count, budget - count
             if status == kernels.PROVED:
@@ -227,13 +258,23 @@ class Search:
                 )
 
 
-def _aim(goal: Goal, slack: float) -> float:
-    """The level that the next proof tries to reach."""
+def _load(builder: Builder, goal: Goal) -> None:
+    builder.circuit.numerator[:] = goal.numerator
+    builder.circuit.denominator[:] = goal.denominator
+
+
+def _per_call(builder: Builder) -> int:
+    """The nodes that one call of the search kernel may visit."""
+    return max(1, _SLICE // (len(builder.circuit.operands) + 50))
+
+
+def _aim(goal: Goal, slack: float, step: float) -> float:
+    """The level whose proof would close the given share of what is left to prove."""
     top = goal.inner - slack
-    if goal.threshold is not None:
-        top = min(top, goal.threshold + slack) if goal.threshold > -math.inf else top
-    if goal.step == 1 or top <= goal.outer:
+    if goal.threshold is not None and goal.threshold > -math.inf:
+        top = min(top, goal.threshold + slack)
+    if step == 1 or top <= goal.outer:
         return top
     if goal.outer == -math.inf:
-        return top + math.log(max(goal.step, 1e-300))
-    return goal.outer + goal.step * (top - goal.outer)
+        return top + math.log(max(step, 1e-300))
+    return goal.outer + step * (top - goal.outer)
