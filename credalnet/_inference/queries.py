@@ -17,8 +17,10 @@ from credalnet._types import Assignment, Floats, Variable
 from .query import Query, make_query
 from .registry import choose_solver
 from .results import Bounds, Dominance, Posterior
+from .separate.events import with_indicator, without_indicator
 
 MAX_GAMBLE_CELLS = 2**24
+_MAX_EVENT_CELLS = 256
 
 
 def posterior(
@@ -66,9 +68,19 @@ def probability(
 ) -> Bounds:
     """Bound the probability of a joint event such as ``{"A": 1, "B": 0}``, given evidence.
 
-    The other parameters are those of `posterior`.
+    On a separately specified network the event may name any number of variables. The other
+    parameters are those of `posterior`.
     """
-    query = make_query(network, list(event), evidence, time_limit)
+    if not hasattr(event, "keys"):
+        raise TypeError(f"event maps variables to states, as in {{'A': 1}}; got {event!r}.")
+    query = make_query(network, list(event.keys()), evidence, time_limit)
+    n_cells = math.prod(network.dag.shape(query.targets))
+    if network.separately_specified and len(event) > 1 and n_cells > _MAX_EVENT_CELLS:
+        extended, flag = with_indicator(network, event)
+        query = dataclasses.replace(query, targets=(flag,), gambles=np.array([[0, 1.0], [0, -1]]))
+        chosen = choose_solver("expectation", extended, query, solver)
+        least, negated = (without_indicator(i, network.dag) for i in chosen.run(extended, query))
+        return Bounds(least, negated, chosen)
     indicator = np.zeros(gamble_shape(network.dag, query.targets))
     indicator[tuple(network.dag.encode(event).values())] = 1
     return _bounds(network, query, indicator[None], solver)[0]

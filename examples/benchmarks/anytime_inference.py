@@ -74,7 +74,9 @@ def main():
     for name in arguments.networks:
         network = loopy_network(int(name)) if name.isdigit() else named_network(name)
         queries = random_queries(network, arguments.queries)
-        exact, gaps, times = np.transpose([measure(network, *q, arguments.seconds) for q in queries])
+        exact, gaps, times = np.transpose(
+            [measure(network, *q, arguments.seconds) for q in queries]
+        )
         print(
             f"| {f'loopy, {name} nodes' if name.isdigit() else name} "
             f"| {exact.sum():.0f} of {len(exact)} | {np.median(gaps):.2g} | {gaps.max():.2g} "

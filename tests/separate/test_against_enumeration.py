@@ -52,3 +52,15 @@ def test_dominance(seed, complete):
     if len(ratios):
         attained = oracle.ratios(oracle.joint_of(found.witness()), a, b, evidence)
         assert attained == pytest.approx([found.inner_ratio], rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("solver", ["2u", "strong"])
+def test_binary_polytree(seed, solver):
+    case = oracle.random_case(seed, n=3 + seed % 5, n_targets=1, most_states=2, polytree=True)
+    check_expectation(*case, solver=solver)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_polytree(seed):
+    check_expectation(*oracle.random_case(seed, most_states=4, polytree=True), solver="strong")

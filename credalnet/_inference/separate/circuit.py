@@ -14,96 +14,9 @@ from credalnet._errors import TooLargeError
 from credalnet._types import Floats, Ints
 
 from . import kernels as k
+from .plan import MAX_OPERANDS, Plan, plan
 from .rows import Rows
 from .tables import Draft, Product, Table
-
-MAX_OPERANDS = 2**22
-"""A circuit's limit, which keeps it to about 300 MB and one pass over it to about 0.1 s."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    """An order of elimination.
-
-    Attributes
-    ----------
-    steps : list of (variable, dropped)
-        `dropped` are the variables that the step bounds away, by a least and a greatest value
-        over their states, to stay within memory.
-    cost : int
-        About how many operands the circuit will have.
-    causal : bool
-        Whether children go before parents. Only then does a gate see whole rows.
-    relaxed : bool
-        Whether steps were allowed to drop variables.
-    """
-
-    steps: list[tuple[int, set[int]]]
-    cost: int
-    causal: bool
-    relaxed: bool
-
-
-def plan(
-    product: Product,
-    *,
-    causal: bool = True,
-    widest: float = math.inf,
-    bias: Floats | None = None,
-) -> Plan | None:
-    """Eliminate greedily, keeping each step to `widest` cells. None if the circuit is too big.
-
-    `bias` delays each variable as though its step were ``exp(bias)`` times as large.
-    """
-    sizes = product.sizes
-    near: dict[int, set[int]] = {v: set(product.targets) for v in product.targets}
-    waiting = dict.fromkeys(range(len(sizes)), 0)
-    parents: dict[int, tuple[int, ...]] = {}
-    cost = 0
-    for table in product.tables:
-        pending = causal and table.child is not None
-        if pending:
-            parents[table.variables[-1]] = table.scope
-            for v in table.scope:
-                waiting[v] += 1
-        for v in table.variables:
-            near.setdefault(v, set()).update(() if pending else table.variables)
-    noise = [1.0] * len(sizes) if bias is None else np.exp(bias).tolist()
-
-    def cells(variables: set[int]) -> int:
-        return math.prod([sizes[v] for v in variables]) if len(variables) < 200 else 2**200
-
-    def score(v: int) -> float:
-        return min(cells(near[v].union(parents.get(v, ())) - {v}), 2**200) * noise[v]
-
-    heap = [(score(v), -v) for v in near if not waiting[v]]
-    heapq.heapify(heap)
-    steps = []
-    while heap:
-        known, v = heapq.heappop(heap)
-        if (v := -v) not in near or known != score(v):
-            continue
-        family = {v, *parents.get(v, ())}
-        scope, dropped = near.pop(v) | family, set()
-        if cells(scope) > widest:
-            # Ancestors are numbered first and stay in scope longest; targets matter most.
-            for other in sorted(scope - family, key=lambda u: (u in product.targets, u)):
-                if cells(scope) > widest:
-                    scope.remove(other)
-                    dropped.add(other)
-        cost += 2 * cells(scope)
-        if cost > MAX_OPERANDS and widest == math.inf:
-            return None
-        steps.append((v, dropped))
-        scope.remove(v)
-        for other in parents.get(v, ()):
-            waiting[other] -= 1
-        for other in scope | dropped:
-            near[other].discard(v)
-            near[other].update(scope if other in scope else ())
-            if not waiting[other]:
-                heapq.heappush(heap, (score(other), -other))
-    return Plan(steps, cost, causal, widest < math.inf)
 
 
 @dataclass(frozen=True)
@@ -134,6 +47,7 @@ class Builder:
         # Every circuit of a product lays out a member alike: its tables in order, then the rest.
         *starts, self._n_slots = accumulate((t.rows.centre.size for t in product.tables), initial=0)
         self._slots = {id(t.rows): at for t, at in zip(product.tables, starts, strict=True)}
+        self._n_table_slots = self._n_slots
         self._groups: dict[frozenset[int], tuple[Ints, tuple[int, ...]]] = {}
         shape = [product.sizes[v] for v in product.targets]
         self._n_leaves = math.prod(shape)
@@ -164,6 +78,17 @@ class Builder:
         return self.circuit._replace(
             rows=self.circuit.rows.copy(), points=self.circuit.points.copy()
         )
+
+    def pinned(self, member: Floats) -> k.Circuit:
+        """The circuit with the row of every table fixed to its distribution in one member."""
+        circuit = self.fresh()
+        of_tables = circuit.rows[:, k.SLOT] < self._n_table_slots
+        rows = circuit.rows[of_tables]
+        for x in range(rows[:, k.SIZE].max()):
+            at, slot = rows[x < rows[:, k.SIZE]][:, [k.AT, k.SLOT]].T
+            circuit.points[at + x] = member[slot + x]
+        circuit.rows[of_tables, k.STOP], circuit.rows[of_tables, k.BETWEEN] = 1, k.LISTED
+        return circuit
 
     def record(self, member: Floats, draft: Draft) -> None:
         """Write a member of the circuit into the tables of a member of the network."""

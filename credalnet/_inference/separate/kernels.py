@@ -12,7 +12,7 @@ The kernels share one file because numba's cache does not notice changes in anot
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -68,9 +68,10 @@ class Circuit(NamedTuple):
     saved: Floats  # (depth, 2): the interval that a branching closed
 
 
-def kernel(function: Any) -> Any:
-    # Kernels allocate nothing, so counting references to the arrays would be pure cost.
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+# Kernels allocate nothing, so counting references to their arrays would be pure cost.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
+helper = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
 
 
 @numba.njit(inline="always")
@@ -82,12 +83,12 @@ def _power(exponent: int) -> float:
 def _normal(mantissa: float, exponent: int) -> tuple[float, int]:
     while 0 < abs(mantissa) < 1 / BASE:
         mantissa, exponent = mantissa * BASE, exponent - 1
-    if abs(mantissa) > 2.0**32:
+    while 2.0**32 < abs(mantissa) < np.inf:
         mantissa, exponent = mantissa / BASE, exponent + 1
     return mantissa, exponent
 
 
-@kernel
+@helper
 def _choose(rows: Ints, points: Floats, row: int, gamble: Floats, sign: int, out: Floats) -> None:
     """Write the allowed distribution with the least expectation of ``sign * gamble``."""
     at, k = rows[row, AT], rows[row, SIZE]
@@ -118,7 +119,7 @@ def _choose(rows: Ints, points: Floats, row: int, gamble: Floats, sign: int, out
         left -= room
 
 
-@kernel
+@helper
 def _evaluate(c: Circuit, block: int, side: int) -> None:
     """Compute one of the three values of a block's gates."""
     m, e, chosen, gamble = c.mantissa[side], c.exponent[side], c.chosen[side], c.gamble
@@ -166,7 +167,7 @@ def _evaluate(c: Circuit, block: int, side: int) -> None:
         at += k
 
 
-@kernel
+@helper
 def _set_leaves(c: Circuit, side: int, scale: float, level: float) -> None:
     """Make the leaves ``scale * numerator - exp(level) * denominator``."""
     exponent = math.ceil(level / LOG_BASE) if level > -np.inf else 0
@@ -177,7 +178,7 @@ def _set_leaves(c: Circuit, side: int, scale: float, level: float) -> None:
         c.mantissa[side, LEAVES + i], c.exponent[side, LEAVES + i] = m, e
 
 
-@kernel
+@helper
 def _member_root(c: Circuit, scale: float, level: float, everything: bool) -> tuple[float, int]:
     """The size of the member's root, for the given leaves."""
     _set_leaves(c, np.int64(MEMBER), scale, level)
@@ -198,7 +199,7 @@ def log_ratio(c: Circuit, everything: bool) -> float:
     return np.log(above / below) + (shift - exponent) * LOG_BASE
 
 
-@kernel
+@helper
 def _pull_back(c: Circuit, block: int, side: int, blind: bool) -> None:
     """Pass a block's weights on to its operands, and add its part of the rows' gradients.
 
@@ -247,7 +248,7 @@ def differentiate(c: Circuit, side: int, blind: bool) -> None:
             _pull_back(c, block, side + 1, blind)
 
 
-@kernel
+@helper
 def _regret(c: Circuit, row: int) -> float:
     """Round a row to its one best distribution; return what that loses to its gates' choices."""
     slot, total = c.rows[row, SLOT], -c.tally[0, row]
@@ -289,10 +290,10 @@ def climb(c: Circuit, best: Floats, level: float, frozen: Bools, steps: int) -> 
 
 
 @kernel
-def shake(c: Circuit, member: Floats, noise: Floats, frozen: Bools) -> None:
-    """Move the rows of the blocks that are not frozen to random vertices."""
+def shake(c: Circuit, member: Floats, noise: Floats, shaken: Bools) -> None:
+    """Move the rows of the shaken blocks to the vertices that minimise the noise."""
     for row in range(len(c.rows)):
-        if not frozen[c.rows[row, BLOCK]]:
+        if shaken[c.rows[row, BLOCK]]:
             slot = c.rows[row, SLOT]
             _choose(c.rows, c.points, row, noise[slot:], np.int64(1), member[slot:])
 
@@ -306,7 +307,7 @@ def holds(c: Circuit, level: float) -> bool:
     return _refresh(c)
 
 
-@kernel
+@helper
 def _refresh(c: Circuit) -> bool:
     for block in range(len(c.blocks)):
         if c.stale[block]:
@@ -317,7 +318,7 @@ def _refresh(c: Circuit) -> bool:
     return bool(c.mantissa[LOW, -1] >= 0)
 
 
-@kernel
+@helper
 def _worst_conflict(c: Circuit, blind: bool) -> int:
     """The row whose gates gain most by disagreeing, or -1 if all agree."""
     differentiate(c, np.int64(LOW), blind)
@@ -334,7 +335,7 @@ def _worst_conflict(c: Circuit, blind: bool) -> int:
     return worst
 
 
-@kernel
+@helper
 def _split(c: Circuit, row: int, depth: int) -> bool:
     """Record on the trail how to part a row's rounded distribution from its strongest rival."""
     step, at, k, slot = c.trail[depth], c.rows[row, AT], c.rows[row, SIZE], c.rows[row, SLOT]
@@ -383,7 +384,7 @@ def _split(c: Circuit, row: int, depth: int) -> bool:
     return bool(step[3] < step[4])
 
 
-@kernel
+@helper
 def _advance(c: Circuit, depth: int) -> bool:
     """Move to the next child of a branching. If there is none, undo the branching."""
     step = c.trail[depth]

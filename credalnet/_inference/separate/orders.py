@@ -1,69 +1,93 @@
 """Looks for orders of elimination whose circuits give tighter bounds.
 
 The order decides which rows must be chosen before which states are summed out. That can change the
-size of a proof a hundredfold, and the best order differs from one goal to the next.
+size of a proof a thousandfold, and the best order differs from one goal to the next.
 """
 
 from __future__ import annotations
 
+import functools
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from credalnet._types import Floats
 
+from ..query import Deadline
 from . import kernels
-from .circuit import Builder, exact_circuit, plan
+from .circuit import Builder, exact_circuit
+from .goal import Goal
+from .plan import plan
 from .tables import Product
 
-_LARGEST = 2**17
-"""Larger circuits take too long to build, and too much memory, to keep one for each goal."""
+_LARGEST = 2**18
+"""Larger circuits take too much memory to keep several."""
+
+_KEPT = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Order:
-    """A circuit, and the bias that made its order."""
-
-    builder: Builder
-    bias: Floats
-
-    def looseness(self, level: float) -> float:
-        """How far the circuit is from proving a level, on a log scale, with a charge for its size."""
-        circuit = self.builder.fresh()
-        if kernels.holds(circuit, level):
-            return -math.inf
-        mantissa, exponent = circuit.mantissa[kernels.LOW, -1], circuit.exponent[kernels.LOW, -1]
-        size = math.log(len(circuit.operands) + 300)
-        return math.log(-mantissa) + exponent * kernels.LOG_BASE + CHARGE * size
-
-import os
-CHARGE=float(os.environ.get("CH",0.2))
 class Orders:
-    """Makes new orders by changing known ones at random."""
+    """The circuits that lately suited some goal best, and a source of new ones."""
 
-    def __init__(self, product: Product, rng: np.random.Generator) -> None:
-        self._product, self._rng = product, rng
+    def __init__(self, product: Product, first: Builder, build_seconds: float) -> None:
+        self._product, self._build_seconds = product, build_seconds
+        self._kept: list[tuple[Builder, Floats]] = [(first, np.zeros(len(product.sizes)))]
         self._seen: set[int] = set()
+        self.untried = True
 
-    def near(self, order: Order) -> Order | None:
-        """An order like the given one. None if the one drawn was seen before, or is too large."""
-        rng, bias = self._rng, order.bias.copy()
-        if self._seen and rng.random() < 0.3:
-            bias += rng.normal(0, 1, len(bias)) * (rng.random(len(bias)) < rng.random())
-        else:
-            # Move a variable forward, and with it the descendants that must go before it.
-            moved = {int(rng.integers(len(bias)))} if self._seen else set(self._product.targets)
-            for table in self._product.tables:
-                if table.child is not None and not moved.isdisjoint(table.scope):
-                    moved.add(table.child)
-            bias[list(moved)] -= rng.uniform(1, 6) if self._seen else 6
-        steps = plan(self._product, bias=bias)
-        self._seen.add(0)
-        if steps is None or steps.cost > min(_LARGEST, 8 * len(order.builder.circuit.operands)):
+    @functools.cached_property
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(0)
+
+    @property
+    def latest(self) -> Builder:
+        """The circuit that was last found best."""
+        return self._kept[0][0]
+
+    def best_for(self, goal: Goal, deadline: Deadline) -> Builder:
+        """The tightest of the kept circuits and, if there is time, of a few new ones."""
+        if goal.settled or deadline.passed:
+            return self.latest
+        scores = [_looseness(builder, goal) for builder, _ in self._kept]
+        least, best = min(scores), self._kept[scores.index(min(scores))]
+        for _ in range(min(3 + goal.nodes // 200, 40)):
+            if deadline.remaining < 3 * self._build_seconds:
+                break
+            bias = self._changed(best[1])
+            builder = self._build(bias, 8 * len(best[0].circuit.operands))
+            if builder and (score := _looseness(builder, goal)) < least - 0.01:
+                least, best = score, (builder, bias)
+        self._kept = [best, *(other for other in self._kept if other is not best)][:_KEPT]
+        return self.latest
+
+    def _changed(self, bias: Floats) -> Floats:
+        """Hasten a variable (at first, the targets) and its descendants; or add noise."""
+        rng, first, self.untried = self._rng, self.untried, False
+        if not first and rng.random() < 0.3:
+            return bias + rng.normal(0, 1, len(bias)) * (rng.random(len(bias)) < rng.random())
+        moved = set(self._product.targets) if first else {int(rng.integers(len(bias)))}
+        for table in self._product.tables:
+            if table.child is not None and not moved.isdisjoint(table.scope):
+                moved.add(table.child)
+        bias = bias.copy()
+        bias[list(moved)] -= 6 if first else rng.uniform(1, 6)
+        return bias
+
+    def _build(self, bias: Floats, limit: int) -> Builder | None:
+        order = plan(self._product, bias=bias)
+        if order is None or order.cost > min(_LARGEST, limit):
             return None
-        if (key := hash(tuple(v for v, _ in steps.steps))) in self._seen:
+        if (key := hash(tuple(v for v, _ in order.steps))) in self._seen:
             return None
         self._seen.add(key)
-        builder = exact_circuit(self._product, steps)
-        return builder and Order(builder, bias)
+        return exact_circuit(self._product, order)
+
+
+def _looseness(builder: Builder, goal: Goal) -> float:
+    """How far a circuit is from settling a goal, on a log scale, with a charge for its size."""
+    goal.load(circuit := builder.fresh())
+    if kernels.holds(circuit, goal.aim(1e-12)):
+        return -math.inf
+    mantissa, exponent = circuit.mantissa[kernels.LOW, -1], circuit.exponent[kernels.LOW, -1]
+    size = math.log(len(circuit.operands) + 300)
+    return math.log(-mantissa) + exponent * kernels.LOG_BASE + 0.2 * size

@@ -76,7 +76,7 @@ def _peel(product: Product) -> list[_Step]:
 
 
 def _needed(steps: list[_Step], product: Product) -> list[_Step]:
-    """Leave out messages to a child that lead to no message to a parent: branching is cheaper."""
+    """Leave out messages to a child that lead to none to a parent: their scale is fixed."""
     wanted: set[int] = set()
     for i, onto, taken in reversed(steps):
         if i in wanted or onto != product.tables[i].child:

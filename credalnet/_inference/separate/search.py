@@ -1,59 +1,29 @@
-"""Encloses least ratios ever more tightly, until they are proved or the time is up."""
+"""Narrows the goals of a query, until they are proved or the time is up."""
 
 from __future__ import annotations
 
 import functools
 import math
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
-from credalnet._types import Floats
+from credalnet._types import Bools, Floats
 
 from ..query import Deadline
 from . import kernels
-from .circuit import Builder, exact_circuit, plan, relaxed_circuit
-from .orders import Order, Orders
+from .circuit import Builder, exact_circuit, relaxed_circuit
+from .goal import Goal
+from .orders import Orders
+from .plan import plan
 from .tables import Product
 
 _SLICE = 400_000
 """The operands that one call of a kernel may visit: the clock and Ctrl-C are seen in between."""
 
-import os
-GROW,FIRST,TRIES=map(int,os.environ.get("P","20,500,6").split(","))
+_QUICK_NODES = 200
 _FARTHEST = math.asinh(1e8)
-
-
-@dataclass(eq=False)
-class Goal:
-    """The least ``E[numerator] / E[denominator]``, as a logarithm between `outer` and `inner`.
-
-    Both are functions of the targets, with values from 0 to 1. Members that give 0 / 0 do not
-    count. Work stops once the answer is known to be above `threshold` or not.
-    """
-
-    numerator: Floats
-    denominator: Floats
-    threshold: float | None = None
-    outer: float = -math.inf
-    inner: float = math.inf
-    member: Floats | None = None
-    step: float = 1.0  # the share of the gap that the next proof tries to close
-    nodes: int = 0  # how many the last proof visited
-    seconds: float = 0.0
-    order: Order | None = None  # a better one than the first, for this goal
-
-    @property
-    def settled(self) -> bool:
-        decided = self.threshold is not None and not self.outer <= self.threshold < self.inner
-        return decided or self.outer >= self.inner
-
-    @property
-    def urgency(self) -> float:
-        """Wide gaps come first, but cannot take all the time."""
-        gap = math.exp(min(self.inner, 0)) - math.exp(min(self.outer, 0))
-        return (gap + 1e-9) / math.sqrt(self.seconds + 1e-6)
 
 
 class Search:
@@ -68,152 +38,151 @@ class Search:
     """
 
     def __init__(self, product: Product, deadline: Deadline) -> None:
-        self._deadline = deadline
-        self._precise = all(table.rows.counts.max() == 1 for table in product.tables)
+        self._product, self._deadline = product, deadline
+        started = time.monotonic()
         bounds = exact_circuit(product, plan(product))
+        self._build_seconds = time.monotonic() - started
         self.members = bounds or exact_circuit(product, plan(product, causal=False))
         self.bounds = bounds or relaxed_circuit(product)
-        self._product = product
 
     @functools.cached_property
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(0)
+
+    @functools.cached_property
+    def _orders(self) -> Orders:
+        return Orders(self._product, self.bounds, self._build_seconds)
 
     def possible(self) -> bool:
         """False if the product is proved to be zero in every member."""
         circuit = (self.members or self.bounds).circuit
         circuit.numerator[:] = circuit.denominator[:] = 1
         if self.members is None:
-            return not kernels.holds(circuit, 1.0)
+            return not kernels.holds(self.bounds.fresh(), 1.0)
         circuit.member[:] = self.members.centre
         return not math.isnan(kernels.log_ratio(circuit, True))
 
     def run(self, goals: list[Goal]) -> None:
         """Work on the goals until all are settled or the time is up."""
-        self._start(goals)
-        for goal in goals:
-            if goal.settled or self._deadline.passed:
-                continue
-            self._load(goal)
-            self._climb(goal)
-            if self.bounds is self.members:
-                self._prove(goal, min(_per_call(self.bounds), 100), persist=False)
-            self._bisect(goal, 14)
+        if self.members:
+            self._start(goals, self.members)
         if self.bounds is not self.members:
-            for goal in goals:
-                self._load(goal)
-                self._bisect(goal, 40)
-                self._restart(goal, 8)
-            return
-        orders = None
+            return self._run_relaxed(goals)
+        small = _per_call(self.bounds) >= _QUICK_NODES
+        for goal in goals:
+            self._climb(goal)
+            if small:
+                self._prove(goal, self._orders.latest, _QUICK_NODES)
+            if small and not goal.settled and self._orders.untried:
+                self._prove(goal, self._orders.best_for(goal, self._deadline), _QUICK_NODES)
+            self._bisect(goal, self.bounds.fresh, 14)
         while not self._deadline.passed and (open_ := [g for g in goals if not g.settled]):
             goal, started = max(open_, key=lambda g: g.urgency), time.monotonic()
-            orders = orders or Orders(self._product, self._rng)
-            self._load(goal)
-            self._restart(goal, min(2 + goal.nodes // 200, 20))
-            self._reorder(goal, orders, open_)
-            nodes = max(goal.nodes * GROW // 10, min(_per_call(self.bounds), FIRST), 8)
-            self._prove(goal, nodes, seconds=self._deadline.remaining / (3 + len(open_)))
+            patience = self._deadline.remaining / (3 + len(open_))
+            if goal.nodes:
+                self._restart(goal, min(2 + goal.nodes // 200, 20), Deadline(patience / 4))
+            builder = self._orders.best_for(goal, Deadline(patience / 2))
+            nodes = max(2 * goal.nodes, min(_per_call(builder), 1000), 32)
+            self._prove(goal, builder, nodes, patience)
             goal.seconds += time.monotonic() - started
 
-    def _reorder(self, goal: Goal, orders: Orders, others: list[Goal]) -> None:
-        """Give a goal the tightest of its order, those of other goals, and a few new ones."""
-
-        def looseness(order: Order) -> float:
-            _load(order.builder, goal)
-            return order.looseness(_aim(goal, 1e-12, 1.0))
-
-        if goal.settled:
-            return
-        best = goal.order or Order(self.bounds, np.zeros(len(self._product.sizes)))
-        least = looseness(best)
-        known = [*dict.fromkeys(g.order for g in others if g.order and g.order is not best)][:8]
-        for _ in range(len(known) + min(TRIES + goal.nodes // 200, 40)):
-            if self._deadline.passed:
-                break
-            order = known.pop() if known else orders.near(best)
-            if order and (found := looseness(order)) < least - 0.01:
-                best, least, goal.step = order, found, min(2 * goal.step, 1.0)
-        goal.order = best
-
-    def _start(self, goals: list[Goal]) -> None:
-        """Give every goal the value of the central member."""
-        if self.members is None:
-            return
-        circuit = self.members.circuit
-        circuit.member[:] = self.members.centre
-        shares = None
-        if len(goals) > 16:
-            # One pass for all. It loses shares under 1e-200 or so, which are computed below.
-            self.possible()
-            kernels.differentiate(circuit, kernels.MEMBER, False)
-            leaves = slice(kernels.LEAVES, kernels.LEAVES + len(circuit.numerator))
-            shares = circuit.weight[kernels.MEMBER, leaves]
-        for i, goal in enumerate(goals):
-            if shares is not None and np.isfinite(shares).all():
-                ratio = (shares @ goal.numerator) / (shares @ goal.denominator)
-                goal.inner = math.log(max(ratio, 1e-200))
+    def _run_relaxed(self, goals: list[Goal]) -> None:
+        """Without an exact circuit of bounds nothing is gained by branching."""
+        for steps in (8, 10):
+            for goal in goals:
+                self._bisect(goal, self.bounds.fresh, steps)
+                self._climb(goal)
+        for goal in goals:
+            if self.members:
+                self._restart(goal, 8, self._deadline)
             else:
-                self._load(goal)
-                goal.inner = kernels.log_ratio(circuit, i == 0)
-            goal.member = self.members.centre
-            if math.isnan(goal.inner):
-                goal.inner = -math.inf
-            if self._precise or math.isinf(goal.inner):
+                self._cap(goal)
+
+    def _start(self, goals: list[Goal], members: Builder) -> None:
+        """Give every goal the value of the central member."""
+        circuit = members.circuit
+        precise = all(table.rows.counts.max() == 1 for table in self._product.tables)
+        self.possible()
+        shares = np.zeros(len(circuit.numerator))
+        if len(goals) > 16:  # One pass gives the probability of every leaf.
+            kernels.differentiate(circuit, kernels.MEMBER, False)
+            weights = circuit.weight[kernels.MEMBER, kernels.LEAVES :][: len(shares)]
+            shares = weights / weights.sum()
+        for goal in goals:
+            goal.load(circuit)
+            above, below = shares @ circuit.numerator, shares @ circuit.denominator
+            if min(above, below) > 1e-100:
+                goal.inner = math.log(above / below)
+            elif above + below > 0 and self._deadline.passed:
+                goal.inner, goal.member = math.inf if above > below else -200.0, members.centre
+                continue
+            else:
+                goal.inner = kernels.log_ratio(circuit, False)
+            goal.member = members.centre
+            if precise or math.isinf(goal.inner):
                 goal.outer = goal.inner
 
-    def _load(self, goal: Goal) -> None:
-        for builder in {self.bounds, self.members or self.bounds}:
-            _load(builder, goal)
-
-    def _improve(self, goal: Goal, member: Floats, level: float, frozen: np.ndarray) -> None:
-        """Climb from a member of the given log ratio, and keep the result if it is the best yet."""
+    def _ascend(self, goal: Goal, member: Floats, level: float, frozen: Bools) -> float:
+        """Improve in place a member of the given log odds, and return its new ones."""
         assert self.members is not None
-        steps = max(1, min(_SLICE // (5 * len(self.members.circuit.operands)), 20))
-        for _ in range(40 // steps):
+        circuit = self.members.circuit
+        steps = max(1, min(_per_call(self.members) // 5, 20))
+        for _ in range(20 // steps):
             if level == -math.inf or self._deadline.passed:
                 break
-            before, level = level, kernels.climb(self.members.circuit, member, level, frozen, steps)
-            if steps == 20 or level > before - 1e-13:
+            before, level = level, kernels.climb(circuit, member, level, frozen, steps)
+            if level > before - 1e-13:
                 break
-        if level < goal.inner:
-            goal.inner, goal.member = level, member
-            goal.outer = min(goal.outer, level)
+        goal.offer(level, member.copy())
+        return level
 
     def _climb(self, goal: Goal) -> None:
-        if self.members is not None and goal.member is not None:
+        if self.members and goal.member is not None and self._worth(goal):
+            goal.load(self.members.circuit)
             frozen = np.zeros(len(self.members.circuit.blocks), dtype=bool)
-            self._improve(goal, goal.member.copy(), goal.inner, frozen)
+            self._ascend(goal, goal.member.copy(), goal.inner, frozen)
 
-    def _restart(self, goal: Goal, times: int) -> None:
-        """Climb again from random members: first with the random tables held, to leave the old slope."""
-        if self.members is None:
-            return
-        rng, circuit = self._rng, self.members.circuit
+    def _restart(self, goal: Goal, times: int, deadline: Deadline) -> None:
+        """Make half the tables random, fit the others to them, and climb from there."""
+        assert self.members is not None
+        assert goal.member is not None
+        circuit = self.members.circuit
+        goal.load(circuit)
         for _ in range(times):
-            if goal.settled or self._deadline.passed:
+            if goal.settled or deadline.passed:
                 return
-            assert goal.member is not None
-            trial = Goal(goal.numerator, goal.denominator)
-            frozen = rng.random(len(circuit.blocks)) < 0.5
-            member = goal.member.copy()
-            kernels.shake(circuit, member, rng.random(len(member)), frozen)
+            member, shaken = goal.member.copy(), self._rng.random(len(circuit.blocks)) < 0.5
+            kernels.shake(circuit, member, self._rng.random(len(member)), shaken)
             circuit.member[:] = member
-            if math.isfinite(level := kernels.log_ratio(circuit, True)):
-                self._improve(trial, member, level, ~frozen)
-                self._climb(trial)
-            if trial.inner < goal.inner:
-                goal.inner, goal.member = trial.inner, trial.member
-                goal.outer = min(goal.outer, goal.inner)
+            if (level := kernels.log_ratio(circuit, True)) < math.inf:
+                level = self._ascend(goal, member, level, shaken)
+                self._ascend(goal, member, level, np.zeros_like(shaken))
 
-    def _bisect(self, goal: Goal, steps: int) -> None:
-        """Raise the outer bound to what the circuit proves with no branching."""
-        if goal.settled:
+    def _cap(self, goal: Goal) -> None:
+        """No member can be evaluated, so take as inner bound an upper bound on a good one."""
+        if not self._worth(goal):
             return
         circuit = self.bounds.fresh()
+        goal.load(circuit)
+        kernels.holds(circuit, max(goal.outer, -30) + 1e-3)
+        kernels.differentiate(circuit, kernels.LOW, False)
+        member, everything = self.bounds.centre.copy(), np.ones(len(circuit.blocks), dtype=bool)
+        kernels.shake(circuit, member, circuit.gradient, everything)
+        member += 1e-6 * (self.bounds.centre - member)  # It must not rule out the evidence.
+        mirror = Goal(-goal.gamble, inner=-goal.outer)
+        self._bisect(mirror, lambda: self.bounds.pinned(member), 18)
+        goal.offer(-mirror.outer, None)
+
+    def _bisect(self, goal: Goal, fresh: Callable[[], kernels.Circuit], steps: int) -> None:
+        """Raise the outer bound to what a circuit proves with no branching."""
+        if not self._worth(goal):
+            return
+        goal.load(circuit := fresh())
         low, high = max(math.asinh(goal.outer), -_FARTHEST), min(math.asinh(goal.inner), _FARTHEST)
+        if goal.outer > -math.inf:
+            high = min(high, low + 0.2)  # An earlier bisection came this close.
         for _ in range(steps):
-            if goal.settled or self._deadline.passed:
+            if not self._worth(goal):
                 return
             middle = (low + high) / 2
             if kernels.holds(circuit, math.sinh(middle)):
@@ -222,21 +191,21 @@ class Search:
                 high = middle
 
     def _prove(
-        self, goal: Goal, nodes: int, *, seconds: float = math.inf, persist: bool = True
+        self, goal: Goal, builder: Builder, nodes: int, patience: float | None = None
     ) -> None:
         """Try to raise the outer bound by branch and bound.
 
-        Whenever `nodes` or `seconds` run out, aim half as high. What was pruned stays pruned.
+        When `nodes` run out, give up; or, with `patience` in seconds, aim half as high whenever
+        either runs out and go on. What was pruned stays pruned.
         """
-        if goal.settled:
+        if not self._worth(goal):
             return
-        builder = goal.order.builder if goal.order else self.bounds
-        _load(builder, goal)
-        circuit, depth, visited = builder.fresh(), 0, 0
-        budget, patience, level = nodes, Deadline(seconds), math.inf
-        while not goal.settled and not self._deadline.passed:
+        goal.load(circuit := builder.fresh())
+        depth, visited, budget, level = 0, 0, nodes, math.inf
+        clock = Deadline(math.inf if patience is None else patience)
+        while self._worth(goal):
             slack = 1e-12 + 1e-15 * (len(circuit.blocks) + abs(goal.inner))
-            level = min(level, _aim(goal, slack, goal.step))
+            level = min(level, goal.aim(slack, goal.step))
             chunk = min(_per_call(builder), budget)
             status, depth, count = kernels.search(circuit, level, slack / 2, depth, chunk)
             visited, budget = visited + count, budget - count
@@ -245,36 +214,18 @@ class Search:
                 goal.step, goal.nodes = min(2 * goal.step, 1.0), max(visited, goal.nodes)
                 return
             if status == kernels.FOUND:
-                goal.inner, goal.member = kernels.log_ratio(circuit, False), circuit.member.copy()
-                goal.outer = min(goal.outer, goal.inner)
+                goal.offer(kernels.log_ratio(circuit, False), circuit.member.copy())
                 self._climb(goal)
-            if budget <= 0 or patience.passed:
-                if not persist:
+            if budget <= 0 or clock.passed:
+                if patience is None:
                     return
                 goal.step /= 2
-                budget, patience = (
-                    max(nodes // 2, 1),
-                    Deadline(min(seconds, self._deadline.remaining) / 3),
-                )
+                budget, clock = nodes // 2, Deadline(min(patience, self._deadline.remaining) / 3)
 
-
-def _load(builder: Builder, goal: Goal) -> None:
-    builder.circuit.numerator[:] = goal.numerator
-    builder.circuit.denominator[:] = goal.denominator
+    def _worth(self, goal: Goal) -> bool:
+        return not goal.settled and not self._deadline.passed
 
 
 def _per_call(builder: Builder) -> int:
     """The nodes that one call of the search kernel may visit."""
     return max(1, _SLICE // (len(builder.circuit.operands) + 50))
-
-
-def _aim(goal: Goal, slack: float, step: float) -> float:
-    """The level whose proof would close the given share of what is left to prove."""
-    top = goal.inner - slack
-    if goal.threshold is not None and goal.threshold > -math.inf:
-        top = min(top, goal.threshold + slack)
-    if step == 1 or top <= goal.outer:
-        return top
-    if goal.outer == -math.inf:
-        return top + math.log(max(step, 1e-300))
-    return goal.outer + step * (top - goal.outer)

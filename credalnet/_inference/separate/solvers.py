@@ -5,6 +5,7 @@ from credalnet._network import CredalNetwork
 from ..answers import Infimum
 from ..query import Query
 from ..registry import register_solver
+from . import polytree
 from .complete import log_ratio_if_complete
 
 
@@ -12,6 +13,15 @@ def _needs_separate_rows(network: CredalNetwork, query: Query) -> str | None:
     if not network.separately_specified:
         return "the global IDM ties its rows together (prior='local' does not)"
     return None
+
+
+def _needs_binary_polytree(network: CredalNetwork, query: Query) -> str | None:
+    return _needs_separate_rows(network, query) or polytree.declines(network, query)
+
+
+register_solver(
+    "2u", task="expectation", guarantee="exact", declines=_needs_binary_polytree, priority=1
+)(polytree.expectations)
 
 
 @register_solver(

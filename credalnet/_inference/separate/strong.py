@@ -8,18 +8,18 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from credalnet._errors import ImpossibleEvidenceError
 from credalnet._network import CredalNetwork, Member
-from credalnet._text import listed
-from credalnet._types import Variable
+from credalnet._types import Floats, Variable
 
 from ..answers import Infimum
 from ..query import Deadline, Query
 from . import kernels
 from .circuit import Builder
+from .evidence import impossible
+from .goal import Goal
 from .pendant import absorb
 from .rows import centres, member_of, rows_of
-from .search import Goal, Search
+from .search import Search
 from .tables import Product, product_of
 
 Known = Mapping[Variable, int | tuple[int, int]]
@@ -30,27 +30,27 @@ def expectations(network: CredalNetwork, query: Query) -> list[Infimum]:
     """The lower expectation of each gamble, given the evidence."""
     assert query.gambles is not None
     gambles = query.gambles.reshape(len(query.gambles), -1)
-    least, spans = gambles.min(axis=1).tolist(), np.ptp(gambles, axis=1).tolist()
-    ones = np.ones(gambles.shape[1])
     distinct: dict[object, Goal] = {}
-    goals = []
-    for gamble, low, span in zip(gambles, least, spans, strict=True):
-        numerator, threshold = (gamble - low) / (span or 1.0), None
-        if query.threshold is not None and span and query.threshold >= low:
-            # A little is added, so that the side survives the way back to the gamble's scale.
-            threshold = math.log((query.threshold - low) / span + 1e-300) + 1e-15
-        elif query.threshold is not None and span:
-            threshold = -math.inf
-        goal = Goal(numerator, ones, threshold, inner=0.0 if span else -math.inf)
-        goals.append(distinct.setdefault((numerator.tobytes(), threshold), goal))
+    goals: list[Goal | None] = []
+    for i, (gamble, varies) in enumerate(zip(gambles, np.ptp(gambles, axis=1) > 0, strict=True)):
+        goal = Goal(gamble)
+        if query.threshold is not None:
+            goal.stop_at(query.threshold)
+        # On two states, all gambles that rise the same way have the same odds.
+        key = (gamble[0] < gamble[1], goal.threshold) if len(gamble) == 2 else i
+        goals.append(distinct.setdefault(key, goal) if varies else None)
     evidence = query.evidence()
     witnesses = _solve(network, query.targets, evidence, list(distinct.values()), query.time_limit)
     if witnesses is None:
         raise impossible(network, evidence)
-    return [
-        Infimum(*(low + span * math.exp(min(x, 0)) for x in (g.outer, g.inner)), witnesses[g])
-        for g, low, span in zip(goals, least, spans, strict=True)
-    ]
+    found = []
+    for gamble, solved in zip(gambles, goals, strict=True):
+        value = Goal(gamble).value
+        if solved is None:
+            found.append(Infimum(value(0), value(0), functools.partial(_member, network)))
+        else:
+            found.append(Infimum(value(solved.outer), value(solved.inner), witnesses[solved]))
+    return found
 
 
 def log_ratio(network: CredalNetwork, query: Query) -> Infimum:
@@ -58,7 +58,7 @@ def log_ratio(network: CredalNetwork, query: Query) -> Infimum:
     assert query.pair is not None
     pairs = zip(query.targets, *query.pair, strict=True)
     known: Known = {**query.evidence(), **{v: a if a == b else (a, b) for v, a, b in pairs}}
-    goal = Goal(np.array([1.0, 0.0]), np.array([0.0, 1.0]), query.threshold)
+    goal = Goal(np.array([1.0, 0.0]), query.threshold)
     witnesses = _solve(network, (), known, [goal], query.time_limit)
     if witnesses is None:
         return both_impossible(network, query)
@@ -72,19 +72,7 @@ def both_impossible(network: CredalNetwork, query: Query) -> Infimum:
         raise impossible(network, evidence)
     assert query.pair is not None
     value = 0.0 if query.pair[0] == query.pair[1] else -math.inf
-    return Infimum(value, value, functools.partial(_member, network, None, None))
-
-
-def impossible(network: CredalNetwork, evidence: Mapping[Variable, int]) -> ImpossibleEvidenceError:
-    """The error for evidence that no member allows."""
-    named = listed(_Shown(f"{v}={network.dag.states[v][x]!r}") for v, x in evidence.items())
-    return ImpossibleEvidenceError(
-        f"The evidence {named} is impossible: it has probability zero in every member."
-    )
-
-
-class _Shown(str):
-    __repr__ = str.__str__
+    return Infimum(value, value, functools.partial(_member, network))
 
 
 def _solve(
@@ -105,35 +93,20 @@ def _solve(
     )
     if enclosed:
         # Supersets of the rows give the outer bounds, and subsets the inner ones.
-        copies = [Goal(g.numerator, g.denominator, g.threshold, inner=g.inner) for g in goals]
-        Search(product, Deadline(deadline.remaining / 2)).run(copies)
+        copies = [Goal(g.gamble, g.threshold) for g in goals]
+        if not (wider := Search(product, Deadline(deadline.remaining / 2))).possible():
+            return None
+        wider.run(copies)
         product = product_of(network, targets, known, sampled=True).split()[0]
-    search = Search(absorb(product, deadline), deadline)
+    search = Search(absorb(product, Deadline(deadline.remaining / 2)), deadline)
     if not search.possible():
         return None
-    if search.members is None:
-        _bound_from_both_sides(search, goals, bool(targets))
-    else:
-        search.run(goals)
+    search.run(goals)
     if enclosed:
         for goal, copy in zip(goals, copies, strict=True):
             goal.outer = min(copy.outer, goal.inner)
     witness = functools.partial(functools.partial, _member, network, search.members)
     return {goal: None if goal.member is None else witness(goal.member) for goal in goals}
-
-
-def _bound_from_both_sides(search: Search, goals: list[Goal], shares: bool) -> None:
-    """With no member that can be evaluated, cap each infimum by a bound on the supremum."""
-    mirrors = [
-        Goal(1 - g.numerator, g.denominator, inner=0.0)
-        if shares
-        else Goal(g.denominator, g.numerator)
-        for g in goals
-    ]
-    search.run([*goals, *mirrors])
-    for goal, mirror in zip(goals, mirrors, strict=True):
-        cap = math.log(max(-math.expm1(mirror.outer), 1e-16)) if shares else -mirror.outer
-        goal.inner = max(min(goal.inner, cap), goal.outer)
 
 
 def _possible(product: Product) -> bool:
@@ -144,7 +117,9 @@ def _possible(product: Product) -> bool:
     return Search(product, Deadline(0)).possible()
 
 
-def _member(network: CredalNetwork, builder: Builder | None, point: np.ndarray | None) -> Member:
+def _member(
+    network: CredalNetwork, builder: Builder | None = None, point: Floats | None = None
+) -> Member:
     draft = centres(network)
     if builder is not None and point is not None:
         builder.record(point, draft)
@@ -156,4 +131,5 @@ def _compile() -> None:
     """Compile or load the kernels before any clock starts."""
     circuit = Search(Product([], [2], (0,)), Deadline(0)).bounds.circuit
     kernels.search(circuit, -1.0, 0.0, 0, 1)
+    kernels.shake(circuit, circuit.member, circuit.gradient, circuit.stale)
     kernels.climb(circuit, circuit.member.copy(), 0.0, circuit.stale.copy(), 0)
