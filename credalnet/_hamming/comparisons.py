@@ -44,7 +44,7 @@ def by_partial_vectors(
 
 
 def by_pairs(model: Any, query: Query, loss: Floats, deadline: Deadline) -> tuple[Bools, bool]:
-    """Which rows of a loss table ``(prediction, truth)`` no other beats, and whether it is proved."""
+    """Which rows of a loss table ``(prediction, truth)`` no other beats, and if it is proved."""
     alive, exact = np.ones(len(loss), dtype=bool), True
     labels = tuple(range(len(query.targets)))
     for rival in range(len(loss)):
@@ -61,7 +61,7 @@ def by_pairs(model: Any, query: Query, loss: Floats, deadline: Deadline) -> tupl
 def _positive(
     model: Any, query: Query, labels: tuple[int, ...], gambles: Floats, deadline: Deadline
 ) -> tuple[Bools, bool]:
-    """Which gambles are proved to have a positive lower expectation, and whether all are settled."""
+    """Which gambles surely have a positive lower expectation, and whether all are settled."""
     query = dataclasses.replace(query, threshold=TOLERANCE, time_limit=deadline.remaining / 2)
     infima = lower_expectations(model, query, labels, gambles)
     wins = np.array([infimum.outer > TOLERANCE for infimum in infima])

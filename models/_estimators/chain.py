@@ -172,7 +172,7 @@ class CredalChain(CredalMultilabel):
         return codes.table.blocks((len(codes.sizes) + 8) << len(self._parents), at_least=1)
 
     def _levels(self, block: Ints) -> Iterator[tuple[Query, Ints]]:
-        """For each label: a query for every row and history that it sees, and each node's history."""
+        """For each label: a query over all rows and the histories it sees, and each node's one."""
         names, m = self._targets.names, block.shape[1]
         for depth, label in enumerate(names[i] for i in self._parents):
             observed = {(feature, label): k for k, feature in enumerate(self.features_)}

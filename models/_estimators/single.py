@@ -106,7 +106,12 @@ class NCC(_Naive, CredalClassifier):
         """The class where only one is maximal, and ``<NA>`` elsewhere."""
         table = self._read(X).table
         kept = self._maximal_states(table)[:, 0]
-        best = pd.Series(pd.array(self.classes_.tolist())[kept.argmax(axis=1)], table.index)
+        best = (
+            pd.Series(self.classes_)
+            .convert_dtypes()
+            .take(kept.argmax(axis=1))
+            .set_axis(table.index)
+        )
         return best.where(kept.sum(axis=1) == 1).rename(self.target_name_)
 
     @by_partition

@@ -88,7 +88,9 @@ def load_model(path: str | os.PathLike[str]) -> Any:
         labels, flags = decode_name(content["labels"]), ("labels_named", "single_column")
         named, flat = (bool(content[flag]) for flag in flags)
         model._targets = Targets(labels, named, classes, flat)
-        model._parents = tuple(range(len(labels)).index(i) for i in content["parents"])
+        model._parents = parents = tuple(content["parents"])
+        if len(set(parents) & set(range(len(labels)))) != len(parents):
+            raise ValueError("`parents` must hold distinct positions of labels")
         sizes = (*(len(f.states) for f in features), *[len(classes)] * len(model._parents))
         alone, joint = (np.array(content[k], dtype=float) for k in ("label_counts", "joint_counts"))
         shape = len(labels), len(classes)

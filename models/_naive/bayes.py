@@ -32,7 +32,7 @@ def log_scores(forest: Forest, rows: Ints) -> Floats:
 def _branches(
     forest: Forest, rows: Ints, combine: np.ufunc = np.maximum
 ) -> tuple[Floats, Ints, Floats]:
-    """The roots' scores with their subclasses' combined in; the subclasses; their scores given it."""
+    """The roots' scores, subclasses included; the subclasses; and their scores given the root."""
     scores = log_scores(forest, rows)
     subclasses = np.flatnonzero(forest.parent >= 0)
     with np.errstate(divide="ignore"):

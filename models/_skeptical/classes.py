@@ -22,7 +22,7 @@ _TINY = 1e-150
 
 @dataclass(frozen=True)
 class _Joint:
-    """Each class's log joint probability and its first two derivatives, at shares ``(n, class)``."""
+    """Each class's log joint probability and two derivatives, at shares ``(n, class)``."""
 
     forest: Forest
     cells: Ints
@@ -45,11 +45,20 @@ class _Joint:
 def class_bounds(forest: Forest, cells: Ints, deadline: Deadline) -> tuple[Floats, Floats, Bools]:
     """Certified lower and upper posteriors ``(n_rows, n_classes)``, and which rows are exact."""
     own, joint = forest.own[0, 0], _Joint(forest, cells)
-    lower, upper = (
-        np.tile((own + s) / (own.sum() + forest.s), (len(cells), 1)) for s in (0, forest.s)
+    # With no feature, or one that was never missing, the posterior is a plain IDM. The search
+    # would be slow there, as every share is then equally good.
+    used = forest.totals[cells, 0, 0] >= 0
+    first = (
+        cells[np.arange(len(cells)), used.argmax(axis=1)]
+        if used.size
+        else np.zeros(len(cells), int)
     )
-    exact = np.ones(len(cells), dtype=bool)
-    observed = np.flatnonzero((forest.totals[cells, 0, 0] >= 0).any(axis=1))
+    single = (used.sum(axis=1) == 1) & np.isclose(forest.totals[first, 0], own, 1e-12, 0).all(
+        axis=1
+    )
+    n = np.where(single[:, None], forest.counts[first, 0], own)
+    lower, upper = ((n + s) / (n.sum(axis=1, keepdims=True) + forest.s) for s in (0, forest.s))
+    exact, observed = np.ones(len(cells), dtype=bool), np.flatnonzero(used.any(axis=1) & ~single)
     step = max(1, _CELLS_AT_ONCE // max(1, len(own) * cells.shape[1]))
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         for start in range(0, len(observed), step):

@@ -106,7 +106,7 @@ def _search(star: _Star, threshold: float | None, deadline: Deadline) -> tuple[F
             wide = (bound <= threshold) & (attained > threshold) & (attained - bound > 1e-12)
         return wide.any(axis=(1, 2))
 
-    with np.errstate(divide="ignore", over="ignore"):
+    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         for t in stack[0][1:]:
             inner = np.minimum(inner, star.bounds(stack[0][0], t, t))
         while stack:

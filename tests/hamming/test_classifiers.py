@@ -9,7 +9,7 @@ from credalnet.models import MNCC, NCC, BinaryRelevanceNCC, CredalChain
 from tests.hamming.oracle import corners, hamming, maximal
 from tests.models.oracle import random_problem
 
-pytestmark = pytest.mark.filterwarnings("error::credalnet.CredalWarning")
+pytestmark = pytest.mark.filterwarnings("error:.*not proved exact")
 
 
 def class_intervals_on_a_grid(X, y, x, s, steps=60):

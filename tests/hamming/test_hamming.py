@@ -68,7 +68,7 @@ def test_states_declared_as_one_then_zero_keep_their_values():
 
 
 def test_out_of_time_the_answer_is_outer_and_says_so():
-    tree = cn.ProbabilityTree(*random_bounds(2, 6, spread=0.5))
+    tree = cn.ProbabilityTree(*[np.linspace(0.3, 0.4, 63) + d for d in (0, 0.3)])
     early = cn.hamming_maximal(tree, solver="generic", time_limit=0)
     assert not pickle.loads(pickle.dumps(early)).exact
     assert set(map(tuple, early.tolist())) >= set(map(tuple, cn.hamming_maximal(tree).tolist()))
