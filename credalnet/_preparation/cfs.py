@@ -30,8 +30,10 @@ def select_features(codes: Ints, labels: Ints) -> Ints:
     selected = np.zeros(codes.shape[1], dtype=bool)
     if codes.size:
         uncertainty = Uncertainty(np.asfortranarray(codes))
+        # An identifier predicts every training label, and leaves every new row undecided.
+        usable = ~uncertainty.identifiers()
         for label in labels.T:
-            relevance = uncertainty.with_variable(label)
+            relevance = uncertainty.with_variable(label) * usable
             chosen = _search_forward(relevance, uncertainty)
             selected[_add_locally_predictive(chosen, relevance, uncertainty)] = True
     return np.flatnonzero(selected)

@@ -86,7 +86,7 @@ class CFS(SelectorMixin, _OnRawColumns):
     Correlation is symmetrical uncertainty, measured on the rows where both values are known and
     scaled down by the share of gaps. A forward search stops after five steps without gain. Then
     each feature that is at least as correlated with the label as with every chosen one is added,
-    best first.
+    best first. An identifier, with over 20 values and none repeated, is never selected.
 
     Parameters
     ----------

@@ -4,8 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from credalnet._types import Floats, Ints
+from credalnet._types import Bools, Floats, Ints
 
+_FEW_ROWS = 20
 _MAX_CELLS = 2**22
 """The most cells of contingency tables that are laid side by side in memory."""
 
@@ -33,6 +34,13 @@ class Uncertainty:
         self._marks = _indicators(self._totals, self._modes, np.concatenate(rows), len(codes))
         self._marks = self._marks.T.tocsr()
         self._between: dict[int, Floats] = {}
+
+    def identifiers(self) -> Bools:
+        """Which columns have many values and never repeat one."""
+        totals = self._totals.copy()
+        totals[self._starts] = 0
+        many = np.add.reduceat(totals, self._starts) > _FEW_ROWS
+        return many & (np.maximum.reduceat(totals, self._starts) == 1)
 
     def with_column(self, j: int) -> Floats:
         """Like `with_variable` for column ``j``, remembering the answer."""

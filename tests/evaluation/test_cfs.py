@@ -48,3 +48,8 @@ def test_nothing_is_selected_for_a_constant_or_unknown_label():
     codes = np.arange(12).reshape(6, 2) % 3
     assert select_features(codes, np.tile([1, -1], (6, 1))).size == 0
     assert select_features(codes[:, :0], codes).size == 0
+
+
+def test_an_identifier_is_never_selected():
+    rows = np.arange(30)
+    assert select_features(np.c_[rows, rows % 7], (rows[:, None] < 15) * 1).tolist() == [1]
