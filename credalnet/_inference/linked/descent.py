@@ -12,6 +12,7 @@ from .problem import Point, Problem
 
 # The very short and the nearly full steps reach limits in which the evidence becomes impossible.
 _STEPS = np.array([*0.5 ** np.arange(18), 1e-10, 0.75, 0.9, 1 - 1e-3, 1 - 1e-10])
+_MOST_STEPS = 60
 _LEAST_GAIN = 1e-12
 _LEAST_MASS = 1e-30
 
@@ -40,11 +41,11 @@ class Fraction:
 
 
 def descend(
-    fraction: Fraction, point: Point, goal: float, deadline: Deadline, n_steps: int = 60
+    fraction: Fraction, point: Point, goal: float, deadline: Deadline
 ) -> tuple[float, Point]:
     """Improve a point until it stalls or reaches the goal, and return it after its value."""
     problem, value = fraction.problem, fraction.value(point)
-    for _ in range(n_steps):
+    for _ in range(_MOST_STEPS):
         if not goal < value < np.inf or deadline.passed:
             break
         p = problem.polytope.probabilities(point.mixture)

@@ -24,6 +24,7 @@ MAX_RELAXED = 30_000
 
 _GAP = EXACT_GAP / 5
 _N_PROBED = 8
+_N_RESTARTS = 10
 _ENOUGH_PROGRESS = 0.8
 _NARROWEST = 1e-10
 
@@ -33,6 +34,7 @@ class Workspace:
 
     def __init__(self, problem: Problem, n_searches: int) -> None:
         self.problem, self.n_searches = problem, n_searches
+        self.random = np.random.default_rng(0)
         start = problem.start
         theta = problem.theta(problem.polytope.probabilities(start.mixture), start.free)
         self.start_outputs = problem.log_outputs(theta[None])
@@ -81,10 +83,10 @@ class FractionSearch(Search):
             return value - _GAP
         return _log(math.exp(value) - _GAP * self._unit)
 
-    def improve(self, deadline: Deadline, point: Point | None = None, n_steps: int = 60) -> None:
+    def improve(self, deadline: Deadline, point: Point | None = None) -> None:
         """Search locally, from a point or else from the best one known."""
         goal = max(self.floor, -math.inf if self.threshold is None else self.threshold)
-        value, point = descend(self._fraction, point or self._best, goal, deadline, n_steps)
+        value, point = descend(self._fraction, point or self._best, goal, deadline)
         if value < self.inner:
             self.inner, self._best = value, point
 
@@ -98,7 +100,9 @@ class FractionSearch(Search):
     def explore(self, box: Box, deadline: Deadline) -> list[Box]:
         relaxation = self._workspace.relaxation
         if relaxation is None:
-            return self.give_up(box)
+            self.n_rounds += 1
+            self._restart(deadline)
+            return [box] if self.n_rounds < _N_RESTARTS else self.give_up(box)
         if not len(box.low):
             box = Box(box.bound, relaxation.low, relaxation.high)
         box, solution, level = self._bound(relaxation, box, deadline)
@@ -110,6 +114,9 @@ class FractionSearch(Search):
             return [box]
         if solution.point is None:
             return self._split(relaxation, box, solution)
+        if self.n_rounds <= _N_RESTARTS or self.n_rounds % _N_RESTARTS == 0:
+            self._restart(deadline)
+            self._try(relaxation.point(solution.point), deadline, anyway=True)
         share = deadline.remaining / (1 + self._workspace.n_searches)
         self._narrow(relaxation, box, solution.point, solution.duals, Deadline(share))
         shortfall = solution.bound
@@ -166,18 +173,21 @@ class FractionSearch(Search):
         _fix_by_reduced_costs(low, high, solution.reduced, shortfall)
         return Box(max(box.bound, level + _log(share)), low, high), solution, level
 
-    def _try(self, point: Point, deadline: Deadline) -> None:
+    def _try(self, point: Point, deadline: Deadline, *, anyway: bool = False) -> None:
+        """Search locally from a point, if it is promising."""
         value = self._fraction.value(point)
         if value == math.inf:
             # The evidence is impossible there, so approach the point from a known member.
-            near, known = point.mixture, self._best.mixture
-            weights = np.append(near.weights * (1 - 1e-10), known.weights * 1e-10)
-            atoms, at = np.unique(np.vstack([near.atoms, known.atoms]), axis=0, return_inverse=True)
-            self.improve(
-                deadline, Point(Mixture(np.bincount(at.ravel(), weights), atoms), point.free)
-            )
-        elif value < self.inner - 1e-12:
+            mixture = point.mixture.toward(self._best.mixture, 1e-10)
+            self.improve(deadline, Point(mixture, point.free))
+        elif anyway or value < self.inner - 1e-12:
             self.improve(deadline, point)
+
+    def _restart(self, deadline: Deadline) -> None:
+        """Search locally from a random vertex, as the function may have many local minima."""
+        polytope = self._fraction.problem.polytope
+        atom = polytope.cheapest(self._workspace.random.random(polytope.n_events))
+        self._try(Point(Mixture.at(atom), self._best.free), deadline, anyway=True)
 
     def _narrow(
         self, relaxation: Relaxation, box: Box, x: Floats, duals: Floats, deadline: Deadline

@@ -29,6 +29,12 @@ class Mixture:
         """The vertex that puts all its weight on one configuration."""
         return cls(np.ones(1), atom[None])
 
+    def toward(self, other: "Mixture", share: float) -> "Mixture":
+        """The mixture that gives a share of the weight to another."""
+        weights = np.append(self.weights * (1 - share), other.weights * share)
+        atoms, at = np.unique(np.vstack([self.atoms, other.atoms]), axis=0, return_inverse=True)
+        return Mixture(np.bincount(at.ravel(), weights).astype(float), atoms)
+
 
 class Polytope:
     """The tables on some scopes that are marginals of one joint distribution.
