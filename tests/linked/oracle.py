@@ -38,6 +38,15 @@ def random_network(seed, n_nodes=4):
     )
 
 
+def leafy_network(seed):
+    """Two linked variables, each with leaves whose counts are positive and whose totals differ."""
+    rng = np.random.default_rng(seed)
+    edges = [("A", "B"), ("A", "F1"), ("A", "F2"), ("B", "G1"), ("B", "G2")]
+    dag = cn.DAG(edges, states=dict.fromkeys(["A", "B", "F1", "F2", "G1", "G2"], 2))
+    counts = {v: rng.integers(1, 6, dag.shape(dag.family(v))) for v in dag}
+    return cn.IDMNetwork(dag, counts, s=rng.choice([1, 3]))
+
+
 def joint(dag, tables):
     axis = {v: i for i, v in enumerate(dag)}
     operands = [x for v in dag for x in (tables[v], [axis[u] for u in dag.family(v)])]

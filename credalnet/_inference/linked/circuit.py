@@ -14,7 +14,6 @@ from credalnet._types import Floats, Ints
 MAX_PRODUCTS = 2**21
 
 _MOST_AT_ONCE = 2**20
-_FLOOR = 1e-100
 _CHEAP = 300
 
 
@@ -106,24 +105,25 @@ class Circuit:
         own = own.reshape([self._sizes[axis] if axis in table.axes else 1 for axis in order])
         return np.broadcast_to(own, [self._sizes[axis] for axis in order])
 
-    def log_values(self, inputs: Floats) -> Floats:
+    def log_values(self, log_inputs: Floats) -> Floats:
         """The logarithms of all values. The inputs may have a second axis, for a batch."""
-        values = np.zeros((self.n_values, *inputs.shape[1:]))
-        with np.errstate(divide="ignore"):
-            values[: self.n_inputs] = np.log(inputs)
+        values = np.zeros((self.n_values, *log_inputs.shape[1:]))
+        values[: self.n_inputs] = log_inputs
         for out, left, right in self._layers:
             values[out] = np.logaddexp.reduce(values[left] + values[right], axis=1)
         return values
 
-    @property
-    def batch_size(self) -> int:
-        """How many sets of inputs to evaluate at once, for bounded memory."""
-        return max(1, _MOST_AT_ONCE // (self.n_products + self.n_values))
+    def log_outputs(self, log_inputs: Floats) -> Floats:
+        """The logarithms of the outputs, for one set of inputs or for each row of a batch."""
+        if log_inputs.ndim == 1:
+            return self.log_values(log_inputs)[self.outputs]
+        size = max(1, _MOST_AT_ONCE // (self.n_products + self.n_values))
+        parts = (log_inputs[i : i + size].T for i in range(0, len(log_inputs), size))
+        return np.concatenate([self.log_values(part)[self.outputs].T for part in parts])
 
-    def gradient(self, inputs: Floats, top: Floats, bottom: Floats) -> Floats:
-        """The gradient of ``log(exp(top) @ outputs) - log(exp(bottom) @ outputs)``."""
-        inputs = np.maximum(inputs, _FLOOR)
-        values = self.log_values(inputs)
+    def gradient(self, log_inputs: Floats, top: Floats, bottom: Floats) -> Floats:
+        """Differentiate ``log(exp(top) @ outputs / exp(bottom) @ outputs)`` by finite logs."""
+        values = self.log_values(log_inputs)
         # The derivatives by the logarithms of the values, which stay between -1 and 1.
         shares = np.zeros(self.n_values)
         for sign, weights in ((1, top), (-1, bottom)):
@@ -133,7 +133,7 @@ class Circuit:
             flow = shares[out, None] * np.exp(values[left] + values[right] - values[out, None])
             np.add.at(shares, left, flow)
             np.add.at(shares, right, flow)
-        return shares[: self.n_inputs] / inputs
+        return shares[: self.n_inputs]
 
 
 def _path(

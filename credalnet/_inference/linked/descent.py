@@ -1,6 +1,7 @@
 """Inner bounds: local search for a member with a small ratio."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _STEPS = np.array([*0.5 ** np.arange(18), 1e-10, 0.75, 0.9, 1 - 1e-3, 1 - 1e-10]
 _MOST_STEPS = 60
 _LEAST_GAIN = 1e-12
 _LEAST_MASS = 1e-30
+_LEAST_THETA = 1e-100
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,31 @@ class Fraction:
         top, bottom = (np.logaddexp.reduce(log_outputs + w, -1) for w in (self.top, self.bottom))
         return np.subtract(top, bottom, out=np.full(top.shape, np.inf), where=bottom > -np.inf)
 
-    def values(self, p: Floats, free: Floats) -> Floats:
-        """The value at a batch of events' probabilities, or of free rows."""
-        theta = np.atleast_2d(self.problem.theta(p, free))
-        return self.of_outputs(self.problem.log_outputs(theta))
-
     def value(self, point: Point) -> float:
-        """The value at one point."""
-        return float(self.values(self.problem.polytope.probabilities(point.mixture), point.free)[0])
+        """The value at a point."""
+        return float(self.of_outputs(self.problem.log_outputs(point)))
+
+
+class _Tangent(NamedTuple):
+    """The events' probabilities at a point, the cells', and the fraction's derivatives there."""
+
+    p: Floats
+    theta: Floats
+    by_theta: Floats
+    by_log_band: Floats
+
+    @classmethod
+    def at(cls, fraction: Fraction, p: Floats, theta: Floats, point: Point) -> "_Tangent":
+        problem, positive = fraction.problem, np.maximum(theta, _LEAST_THETA)
+        inputs = problem.log_inputs(positive, p[problem.band_rows], point.raised)
+        slopes = problem.circuit.gradient(inputs, fraction.top, fraction.bottom)
+        return cls(p, theta, slopes[: len(theta)] / positive, slopes[len(theta) :])
+
+    def best_states(self, problem: Problem) -> Floats:
+        """One for the cell with the least slope in each row, and zero for the others."""
+        best = np.zeros(len(self.theta))
+        best[np.lexsort((self.by_theta, problem.row_of))[problem.row_starts]] = 1
+        return best
 
 
 def descend(
@@ -49,10 +68,12 @@ def descend(
         if not goal < value < np.inf or deadline.passed:
             break
         p = problem.polytope.probabilities(point.mixture)
-        theta = problem.theta(p, point.free)
-        slopes = problem.circuit.gradient(theta, fraction.top, fraction.bottom)
-        for move in (_set_free_rows, _shift_weight):
-            found, moved = move(fraction, point, p, theta, slopes)
+        tangent = _Tangent.at(fraction, p, problem.theta(p, point.free), point)
+        # A band with no weight has no width, so it may as well be at the end that pays.
+        raised = np.where(p[problem.band_rows] > 0, point.raised, tangent.by_log_band < 0)
+        point = Point(point.mixture, tangent.theta, raised)
+        for move in (_set_ends, _shift_weight):
+            found, moved = move(fraction, point, tangent)
             if found < value - _LEAST_GAIN:
                 value, point = found, moved
                 break
@@ -64,53 +85,52 @@ def descend(
 def untied_value(fraction: Fraction, point: Point) -> float:
     """A low value that the local IDM attains, found from a point by untying its rows."""
     problem, found = fraction.problem, []
-    theta = problem.theta(problem.polytope.probabilities(point.mixture), point.free)
+    p = problem.polytope.probabilities(point.mixture)
+    theta, p = problem.theta(p, point.free), np.ones(len(p))
     for _ in range(3):
-        slopes = problem.circuit.gradient(theta, fraction.top, fraction.bottom)
-        theta = (problem.counts + _best_states(problem, slopes)) / (problem.totals + 1)
-        found.append(theta)
-    return float(fraction.of_outputs(problem.log_outputs(np.array(found))).min())
+        tangent = _Tangent.at(fraction, p, theta, point)
+        theta = (problem.counts + tangent.best_states(problem)) / (problem.totals + 1)
+        point = point._replace(raised=tangent.by_log_band < 0)
+        found.append(problem.log_inputs(theta, p[problem.band_rows], point.raised))
+    return float(fraction.of_outputs(problem.circuit.log_outputs(np.array(found))).min())
 
 
-def _best_states(problem: Problem, slopes: Floats) -> Floats:
-    """One for the input with the least slope in each row, and zero for the others."""
-    best = np.zeros(len(slopes))
-    best[np.lexsort((slopes, problem.row_of))[problem.row_starts]] = 1
-    return best
+def _set_ends(fraction: Fraction, point: Point, tangent: _Tangent) -> tuple[float, Point]:
+    """Move the bands to their better ends, or the free rows to their best states.
 
-
-def _set_free_rows(
-    fraction: Fraction, point: Point, p: Floats, theta: Floats, slopes: Floats
-) -> tuple[float, Point]:
-    """Give the free rows their best state: in all factors, or only in the most promising one."""
-    problem = fraction.problem
-    free = problem.totals + p[problem.rows] == 0
-    if not free.any():
-        return np.inf, point
-    best = _best_states(problem, slopes)
-    gains = np.bincount(problem.factor_of, free * slopes * (theta - best))
-    if gains.max() <= _LEAST_GAIN:
-        return np.inf, point
-    one = free & (problem.factor_of == gains.argmax())
-    options = np.array(
-        [
-            np.where(rows, best + rest * (theta - best), point.free)
-            for rows, rest in ((free, 0), (one, 0), (one, 1e-10))
+    Changes that each pay may not pay together, so the most promising is also tried alone.
+    """
+    problem, options = fraction.problem, []
+    wrong = tangent.by_log_band * np.where(point.raised, 1, -1)
+    if (wrong > 0).any():
+        options += [
+            point._replace(raised=point.raised ^ w) for w in (wrong > 0, wrong == wrong.max())
         ]
-    )
-    values = fraction.values(np.tile(p, (len(options), 1)), options)
-    return float(values.min()), Point(point.mixture, options[values.argmin()])
+    free = problem.totals + tangent.p[problem.rows] == 0
+    if free.any():
+        best = tangent.best_states(problem)
+        gains = np.bincount(problem.factor_of, free * tangent.by_theta * (point.free - best))
+        if gains.max() > _LEAST_GAIN:
+            one = free & (problem.factor_of == gains.argmax())
+            options += [
+                point._replace(free=np.where(rows, best + rest * (point.free - best), point.free))
+                for rows, rest in ((free, 0), (one, 0), (one, 1e-10))
+            ]
+    found = ((fraction.value(option), option) for option in options)
+    return min(found, key=lambda pair: pair[0], default=(np.inf, point))
 
 
-def _shift_weight(
-    fraction: Fraction, point: Point, p: Floats, theta: Floats, slopes: Floats
-) -> tuple[float, Point]:
+def _shift_weight(fraction: Fraction, point: Point, tangent: _Tangent) -> tuple[float, Point]:
     """Move prior weight to the vertex of steepest descent, from the worst atom or from all."""
     problem, polytope = fraction.problem, fraction.problem.polytope
+    p, theta, slopes, by_log_band = tangent
     means = np.add.reduceat(slopes * theta, problem.row_starts)[problem.row_of]
     costs = np.zeros(polytope.n_events)
     masses = problem.totals + p[problem.rows]
     costs[: len(theta)] = (slopes - means) / np.maximum(masses, _LEAST_MASS)
+    costs[problem.band_rows] = by_log_band * problem.bands.slopes(
+        p[problem.band_rows], point.raised
+    )
     vertex = polytope.cheapest(costs)
 
     weights, atoms = point.mixture.weights, point.mixture.atoms
@@ -130,6 +150,7 @@ def _shift_weight(
     batch = np.zeros((len(options), polytope.n_events))
     for column, holding in zip(options.T, events, strict=True):
         batch[:, holding] += column[:, None]
-    values = fraction.values(batch, point.free)
+    values = fraction.of_outputs(problem.log_outputs(point, batch))
     chosen = options[values.argmin()]
-    return float(values.min()), Point(Mixture(chosen[chosen > 0], atoms[chosen > 0]), theta)
+    mixture = Mixture(chosen[chosen > 0], atoms[chosen > 0])
+    return float(values.min()), point._replace(mixture=mixture)

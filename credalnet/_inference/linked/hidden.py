@@ -35,9 +35,7 @@ class Workspace:
     def __init__(self, problem: Problem, n_searches: int) -> None:
         self.problem, self.n_searches = problem, n_searches
         self.random = np.random.default_rng(0)
-        start = problem.start
-        theta = problem.theta(problem.polytope.probabilities(start.mixture), start.free)
-        self.start_outputs = problem.log_outputs(theta[None])
+        self.start_outputs = problem.log_outputs(problem.start)
 
     @functools.cached_property
     def relaxation(self) -> Relaxation | None:
@@ -72,7 +70,7 @@ class FractionSearch(Search):
         self._best = fraction.problem.start
         self._basis: Any = None
         self.n_rounds = 0
-        self.inner = float(fraction.of_outputs(workspace.start_outputs)[0])
+        self.inner = float(fraction.of_outputs(workspace.start_outputs))
 
     def witness(self) -> Member:
         """The member that attains `inner`."""
@@ -117,6 +115,8 @@ class FractionSearch(Search):
         if self.n_rounds <= _N_RESTARTS or self.n_rounds % _N_RESTARTS == 0:
             self._restart(deadline)
             self._try(relaxation.point(solution.point), deadline, anyway=True)
+            if self.settles(box.bound):
+                return [box]
         share = deadline.remaining / (1 + self._workspace.n_searches)
         self._narrow(relaxation, box, solution.point, solution.duals, Deadline(share))
         shortfall = solution.bound
@@ -179,15 +179,22 @@ class FractionSearch(Search):
         if value == math.inf:
             # The evidence is impossible there, so approach the point from a known member.
             mixture = point.mixture.toward(self._best.mixture, 1e-10)
-            self.improve(deadline, Point(mixture, point.free))
+            self.improve(deadline, point._replace(mixture=mixture))
         elif anyway or value < self.inner - 1e-12:
             self.improve(deadline, point)
 
     def _restart(self, deadline: Deadline) -> None:
-        """Search locally from a random vertex, as the function may have many local minima."""
-        polytope = self._fraction.problem.polytope
-        atom = polytope.cheapest(self._workspace.random.random(polytope.n_events))
-        self._try(Point(Mixture.at(atom), self._best.free), deadline, anyway=True)
+        """Search locally from random vertices, as the function may have many local minima.
+
+        The larger the problem, the more of these cost as little as one linear program.
+        """
+        problem = self._fraction.problem
+        for _ in range(min(1 + problem.circuit.n_products // 30, _N_RESTARTS)):
+            if deadline.passed or self.settles(self.floor):
+                return
+            costs = self._workspace.random.random(problem.polytope.n_events)
+            point = self._best._replace(mixture=Mixture.at(problem.polytope.cheapest(costs)))
+            self._try(point, deadline, anyway=True)
 
     def _narrow(
         self, relaxation: Relaxation, box: Box, x: Floats, duals: Floats, deadline: Deadline
@@ -215,7 +222,7 @@ class FractionSearch(Search):
         widths = box.high - box.low
         if solution.point is None:
             x = (box.low + box.high) / 2
-            blame = np.isin(np.arange(len(x)), relaxation.triples[1:]).astype(float)
+            blame = np.ones(len(x))
         else:
             x, blame = solution.point, relaxation.blame(solution.point, solution.duals)
         blame *= (widths > _NARROWEST) * widths / (relaxation.high - relaxation.low + _NARROWEST)

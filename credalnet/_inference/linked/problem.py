@@ -1,5 +1,6 @@
 """The joint probabilities of a query's targets and evidence, as a function of the prior."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from credalnet._learning import IDMNetwork
 from credalnet._learning.junction import CliqueTooLargeError
 from credalnet._network import Member
 from credalnet._text import listed
-from credalnet._types import Floats, Ints
+from credalnet._types import Bools, Floats, Ints
 
+from .bands import Bands, split_leaves
 from .circuit import Circuit, Table
 from .factors import Factor, factors_of
 from .layout import Frame, layout_of
@@ -22,30 +24,44 @@ _SIDE = -1
 
 
 class Point(NamedTuple):
-    """A prior, and the probabilities of the rows that it leaves with no weight and no counts."""
+    """A member of a problem.
+
+    Attributes
+    ----------
+    mixture : Mixture
+        The prior.
+    free : ndarray
+        The probabilities of the rows that have no counts, for when they have no prior weight.
+    raised : ndarray of bool
+        Which bands are at their upper end.
+    """
 
     mixture: Mixture
     free: Floats
+    raised: Bools
 
 
 class Problem:
-    """A circuit whose inputs are ``theta = (counts + p[:n_inputs]) / (totals + p[rows])``.
+    """A circuit whose inputs are the cells of some factors, and then some bands.
 
-    Here p holds the probabilities of the polytope's events. The outputs are proportional to the
-    probabilities of the targets' joint states, or of a given pair of them, with the evidence.
+    With p the probabilities of the polytope's events, cell k has the probability
+    ``theta[k] = (counts[k] + p[k]) / (totals[k] + p[rows[k]])``. The outputs are proportional to
+    the probabilities of the targets' joint states, or of a given pair of them, with the evidence.
     The states of a variable that the query does not tell apart are lumped into one.
 
     Attributes
     ----------
     polytope : Polytope
     circuit : Circuit
-    counts, totals, rows : ndarray of shape (n_inputs,)
+    counts, totals, rows : ndarray of shape (n_cells,)
     row_starts, row_of, factor_of : ndarray of int
-        The first input of each row, and the row and the factor of each input.
+        The first cell of each row, and the row and the factor of each cell.
     conditional : ndarray of bool
-        Whether the input's factor has parents. If not, its row has all the prior weight.
+        Whether the cell's factor has parents. If not, its row has all the prior weight.
     likelihoods : list of ndarray of int
-        The inputs that the circuit uses, for each factor whose own state is given.
+        The cells that the circuit uses, for each factor whose own state is given.
+    bands, band_rows
+        The bands, and the event of each one's row.
     start : Point
         A member in which the last output is positive.
     """
@@ -55,47 +71,31 @@ class Problem:
     ) -> None:
         self._network, self._layout = network, (layout := layout_of(network))
         self._sides = np.array([frame.states, frame.states])
-        varies = frame.hidden.copy()
+        self._varies = frame.hidden.copy()
         if pair is None:
             asked = frame.targets[layout.sizes[frame.targets] > 1]
-            varies[asked] = True
+            self._varies[asked] = True
         else:
             self._sides[:, frame.targets] = pair
             asked = np.flatnonzero(self._sides[0] != self._sides[1])
-        self._varies = varies
-        self._factors = factors_of(layout, frame, asked)
-        variables = sorted({v for factor in self._factors for v in factor.scope})
+        self._differs = self._sides[0] != self._sides[1]
+        fixed = np.flatnonzero(~self._varies & ~self._differs)
+        observed = dict(zip(fixed.tolist(), self._sides[0, fixed].tolist(), strict=True))
+        self._factors, self._groups = split_leaves(factors_of(layout, frame, asked), observed)
+
+        scopes = [f.scope for f in self._factors] + [f.parents for f in self._factors]
+        scopes += self._groups
+        variables = sorted({v for scope in scopes for v in scope})
         self._states = {v: self._distinguished(v) for v in variables}
-        self.polytope = self._polytope()
-
-        self.likelihoods: list[Ints] = []
-        tables, counts, widths = [], [], []
-        n_inputs = 0
-        for factor in self._factors:
-            lumped = self._lumped(factor)
-            positions = n_inputs + np.arange(lumped.size).reshape(lumped.shape)
-            tables.append(self._sliced(factor, positions))
-            if not varies[list(factor.heads)].all():
-                self.likelihoods.append(tables[-1].positions.ravel())
-            counts.append(lumped.ravel())
-            n_rows = int(np.prod(lumped.shape[: len(factor.parents)]))
-            widths.append(np.full(n_rows, lumped.size // n_rows))
-            n_inputs += lumped.size
+        self.polytope = self._polytope(scopes)
+        tables = self._lay_out_factors() + self._lay_out_bands()
         kept = (_SIDE,) if pair else tuple(asked.tolist())
-        self.circuit = Circuit(n_inputs, tables, kept)
-
-        # The polytope has the factors' scopes first, so input k is event k, and then their rows.
-        width = np.concatenate(widths)
-        self.counts = np.concatenate(counts)
-        self.row_starts = np.cumsum(width) - width
-        self.row_of = np.arange(len(width)).repeat(width)
-        self.factor_of = np.arange(len(counts)).repeat([len(c) for c in counts])
-        self.totals = np.add.reduceat(self.counts, self.row_starts)[self.row_of]
-        self.conditional = np.array([bool(f.parents) for f in self._factors])[self.factor_of]
-        self.rows = n_inputs + self.row_of
-        nodes = layout.node_of[variables]
-        atom = (self._sides[0] != self._sides[1])[nodes].astype(int)
-        self.start = Point(Mixture.at(atom), 1 / width[self.row_of])
+        self.circuit = Circuit(len(self.counts) + len(self.bands), tables, kept)
+        self.start = Point(
+            Mixture.at(self._differs[layout.node_of[variables]].astype(int)),
+            1 / np.bincount(self.row_of)[self.row_of],
+            np.zeros(len(self.bands), dtype=bool),
+        )
 
     def _distinguished(self, variable: int) -> list[int]:
         """The states that the query names, then one that stands for the rest."""
@@ -105,9 +105,8 @@ class Problem:
         named = dict.fromkeys(self._sides[:, node].tolist())
         return list(named | dict.fromkeys(range(3)))[: min(size, len(named) + 1)]
 
-    def _polytope(self) -> Polytope:
+    def _polytope(self, scopes: list[tuple[int, ...]]) -> Polytope:
         number = {v: i for i, v in enumerate(self._states)}
-        scopes = [f.scope for f in self._factors] + [f.parents for f in self._factors]
         sizes = [len(states) for states in self._states.values()]
         try:
             return Polytope(sizes, [tuple(number[v] for v in scope) for scope in scopes])
@@ -119,6 +118,40 @@ class Problem:
                 "too large for memory. The local IDM (prior='local') encloses the answer."
             ) from None
 
+    def _lay_out_factors(self) -> list[Table]:
+        n = len(self._factors)
+        lengths = np.diff(self.polytope.offsets)
+        n_cells, n_rows = lengths[:n], lengths[n : 2 * n]
+        widths = (n_cells // n_rows).repeat(n_rows)
+        self.counts = np.concatenate([self._lumped(factor).ravel() for factor in self._factors])
+        self.row_starts = np.cumsum(widths) - widths
+        self.row_of = np.arange(len(widths)).repeat(widths)
+        self.factor_of = np.arange(n).repeat(n_cells)
+        self.totals = np.add.reduceat(self.counts, self.row_starts)[self.row_of]
+        self.conditional = np.array([bool(f.parents) for f in self._factors]).repeat(n_cells)
+        self.rows = len(self.counts) + self.row_of
+        starts = self.polytope.offsets[:n]
+        tables = [self._table(f.scope, at) for f, at in zip(self._factors, starts, strict=True)]
+        self.likelihoods = [
+            table.positions.ravel()
+            for factor, table in zip(self._factors, tables, strict=True)
+            if not self._varies[list(factor.heads)].all()
+        ]
+        return tables
+
+    def _lay_out_bands(self) -> list[Table]:
+        groups, tables, start = [], [], len(self.counts)
+        for parents, leaves in self._groups.items():
+            rows = np.ix_(*(self._states[v] for v in parents))
+            counts = [f.counts[..., self._sides[0, f.heads[0]]][rows].ravel() for f in leaves]
+            totals = [f.counts.sum(axis=-1)[rows].ravel() for f in leaves]
+            groups.append((np.transpose(counts), np.transpose(totals)))
+            tables.append(self._table(parents, start))
+            start += len(counts[0])
+        self.bands = Bands.of(groups)
+        self.band_rows = np.arange(self.polytope.n_events - len(self.bands), self.polytope.n_events)
+        return tables
+
     def _lumped(self, factor: Factor) -> Floats:
         counts = factor.counts
         for axis, v in enumerate(factor.scope):
@@ -128,36 +161,44 @@ class Problem:
                 counts = np.concatenate([counts.take(states[:-1], axis), rest], axis)
         return counts
 
-    def _sliced(self, factor: Factor, positions: Ints) -> Table:
-        """The inputs that agree with the evidence."""
-        nodes = self._layout.node_of[list(factor.scope)].tolist()
+    def _table(self, scope: tuple[int, ...], start: int) -> Table:
+        """Those of a scope's inputs, which follow `start`, that agree with the evidence."""
+        shape = [len(self._states[v]) for v in scope]
+        positions = start + np.arange(math.prod(shape)).reshape(shape)
+        nodes = self._layout.node_of[list(scope)].tolist()
         axes = tuple(node for node in nodes if self._varies[node])
-        a = tuple(slice(None) if self._varies[node] else 0 for node in nodes)
-        differs = [self._sides[0, node] != self._sides[1, node] for node in nodes]
-        if not any(differs):
-            return Table(axes, positions[a])
-        b = tuple(1 if different else at for different, at in zip(differs, a, strict=True))
-        return Table((_SIDE, *axes), np.array([positions[a], positions[b]]))
+        a, b = (
+            positions[
+                tuple(slice(None) if n in axes else side * int(self._differs[n]) for n in nodes)
+            ]
+            for side in (0, 1)
+        )
+        if self._differs[nodes].any():
+            return Table((_SIDE, *axes), np.array([a, b]))
+        return Table(axes, a)
 
     def theta(self, p: Floats, free: Floats) -> Floats:
-        """The circuit's inputs, from the events' probabilities. Both may be batches, axis 0."""
+        """The cells' probabilities, from those of the events, which may be a batch."""
         masses = self.totals + p[..., self.rows]
         theta = np.array(np.broadcast_to(free, masses.shape))
         cells = self.counts + p[..., : len(self.counts)]
         return np.divide(cells, masses, out=theta, where=masses > 0)
 
-    def log_outputs(self, theta: Floats) -> Floats:
-        """The logarithms of the outputs, for each row of a batch of inputs."""
-        size, outputs = self.circuit.batch_size, self.circuit.outputs
-        parts = (theta[i : i + size].T for i in range(0, len(theta), size))
-        return np.concatenate([self.circuit.log_values(part)[outputs].T for part in parts])
+    def log_inputs(self, theta: Floats, band_weights: Floats, raised: Bools) -> Floats:
+        """The logarithms of the circuit's inputs."""
+        with np.errstate(divide="ignore"):
+            return np.concatenate([np.log(theta), self.bands.logs(band_weights, raised)], axis=-1)
+
+    def log_outputs(self, point: Point, batch: Floats | None = None) -> Floats:
+        """The logarithms of the outputs at a point, or at a batch of priors in place of its own."""
+        p = self.polytope.probabilities(point.mixture) if batch is None else batch
+        theta = self.theta(p, point.free)
+        return self.circuit.log_outputs(
+            self.log_inputs(theta, p[..., self.band_rows], point.raised)
+        )
 
     def member(self, point: Point) -> Member:
         """The member of the whole network at a point."""
-        mixture, layout = point.mixture, self._layout
-        atoms = np.tile(self._sides[1, layout.node_of], (len(mixture.atoms), 1))
-        for (v, states), codes in zip(self._states.items(), mixture.atoms.T, strict=True):
-            atoms[:, v] = np.array(states)[codes]
         limits = []
         for k in np.unique(self.factor_of[self.totals == 0]):
             factor = self._factors[k]
@@ -166,7 +207,20 @@ class Problem:
             table[cells] = point.free[self.factor_of == k].reshape(table[cells].shape)
             limits.append(Limit(factor.scope, len(factor.heads), table))
         # The weight that makes t positive must be negligible beside the outputs, however small.
-        theta = self.theta(self.polytope.probabilities(mixture), point.free)
-        outputs = self.log_outputs(theta[None])
+        outputs = self.log_outputs(point)
         weight = 1e-16 * np.exp(outputs[outputs > -np.inf].min())
-        return member(self._network, Mixture(mixture.weights, atoms), limits, weight)
+        mixture = Mixture(point.mixture.weights, self._whole_atoms(point))
+        return member(self._network, mixture, limits, weight)
+
+    def _whole_atoms(self, point: Point) -> Ints:
+        """A point's atoms over all the prior's variables, with their own states."""
+        layout, projected = self._layout, point.mixture.atoms
+        atoms = np.tile(self._sides[1, layout.node_of], (len(projected), 1))
+        for (v, states), codes in zip(self._states.items(), projected.T, strict=True):
+            atoms[:, v] = np.array(states)[codes]
+        events = np.array([self.polytope.events(atom) for atom in projected])
+        for k, group in enumerate(self._groups.values(), 2 * len(self._factors)):
+            leaves = [factor.heads[0] for factor in group]
+            lowered = ~point.raised[events[:, k, None] - self.band_rows[0]]
+            atoms[:, leaves] = (atoms[:, leaves] + lowered) % layout.sizes[leaves]
+        return atoms

@@ -59,11 +59,11 @@ class Relaxation:
         self._log_scale = np.zeros(circuit.n_values)
         self._vanishes = np.zeros(circuit.n_values, dtype=bool)
         one = system.new(1)
-        self._variable[: circuit.n_inputs + 1] = np.append(self._theta, one)
-        self._log_scale[: circuit.n_inputs] = np.log(self._tops)
-        self._vanishes[: circuit.n_inputs] = problem.counts == 0
+        self._variable[: circuit.n_inputs + 1] = np.r_[self._theta, self._bands, one]
+        self._log_scale[: circuit.n_inputs] = np.r_[np.log(self._tops), self._log_band_tops]
+        self._vanishes[: len(self._theta)] = problem.counts == 0
         typical = (problem.counts + problem.start.free / 2) / (problem.totals + 0.5)
-        self._log_typical = circuit.log_values(typical)
+        self._log_typical = circuit.log_values(np.r_[np.log(typical), self._log_band_tops])
         for positions in problem.likelihoods:
             self._normalize(positions)
         for step in circuit.steps:
@@ -81,15 +81,17 @@ class Relaxation:
     def _add_rows(self) -> None:
         """``theta * (total + t(row)) == count + t(cell)``, and each row sums to one."""
         problem, system = self._problem, self._system
-        n, n_rows = len(problem.counts), len(problem.row_starts)
+        n, n_rows, n_bands = len(problem.counts), len(problem.row_starts), len(problem.bands)
         events, cells, _ = problem.polytope.marginals
         of_row = events >= n
-        weights = system.new(n_rows)
+        weights = system.new(n_rows + n_bands)
         system.equate(
-            np.zeros(n_rows),
+            np.zeros(len(weights)),
             (events[of_row] - n, cells[of_row], 1.0),
-            (np.arange(n_rows), weights, -1.0),
+            (np.arange(len(weights)), weights, -1.0),
         )
+        self._bands, self._band_weight = system.new(n_bands), weights[n_rows:]
+        self._log_band_tops = problem.bands.logs(np.ones(n_bands), True)
         self._row_weight = weights[problem.row_of]
         self._theta, self._tops = system.new(n), (problem.counts + 1) / (problem.totals + 1)
         self._weighted = system.multiply(self._theta, self._row_weight)
@@ -189,6 +191,7 @@ class Relaxation:
         weight = np.maximum(high[self._row_weight], 1e-200)
         masses = (problem.totals + weight) * self._tops
         narrow(self._theta, problem.counts / masses, (problem.counts + weight) / masses)
+        narrow(self._bands, *self._band_ends(high))
         for out, weights, left, right in self._sums:
             narrow(out, *((weights * end[left] * end[right]).sum(axis=1) for end in (low, high)))
         products, left, right = self.triples
@@ -197,11 +200,19 @@ class Relaxation:
         low[:], high[:] = np.minimum(low, high), np.maximum(low, high)
         return feasible
 
+    def _band_ends(self, x: Floats) -> Floats:
+        weights = np.maximum(x[self._band_weight], 0)
+        ends = np.array([self._problem.bands.logs(weights, raised) for raised in (False, True)])
+        return np.exp(ends - self._log_band_tops)
+
     def constraints(
         self, low: Floats, high: Floats, cutoff: Floats
     ) -> tuple[Sparse, Floats, Floats]:
         """The matrix and the sides of the program on a box, with ``cutoff @ x[outputs] <= 0``."""
-        blocks = [planes(self.triples, low, high), self._equations]
+        band_lines = self._problem.bands.lines(
+            self._bands, self._band_weight, self._log_band_tops, low, high
+        )
+        blocks = [planes(self.triples, low, high), band_lines, self._equations]
         blocks.append(at_least(-_CUTOFF_SLACK, (0, self.outputs, -cutoff)))
         if self._strengthen:
             blocks.append(self._tangents(low, high))
@@ -226,15 +237,20 @@ class Relaxation:
         )
 
     def blame(self, x: Floats, duals: Floats) -> Floats:
-        """For each variable, about how much the relaxation of its products lowers the bound."""
+        """For each variable, about how much relaxing its products and bands lowers the bound."""
         products, left, right = self.triples
         prices = np.abs(duals[: 4 * len(products)]).reshape(4, -1).sum(axis=0)
         errors = (prices + 1e-6) * np.abs(x[products] - x[left] * x[right])
-        return np.bincount(np.append(left, right), np.tile(errors, 2), len(x)).astype(float)
+        blame = np.bincount(np.append(left, right), np.tile(errors, 2), len(x)).astype(float)
+        prices = np.abs(duals[4 * len(products) :][: 6 * len(self._bands)]).reshape(6, -1).sum(0)
+        excess = np.abs(x[self._bands] - np.clip(x[self._bands], *self._band_ends(x)))
+        blame[self._band_weight] += (prices + 1e-6) * excess
+        return blame
 
     def point(self, x: Floats) -> Point:
         """A member near a solution of the relaxation."""
         problem = self._problem
         theta = np.maximum(x[self._theta] * self._tops, 0)
         theta /= np.add.reduceat(theta, problem.row_starts)[problem.row_of]
-        return Point(problem.polytope.decompose(x[: problem.polytope.n_cells]), theta)
+        raised = x[self._bands] > self._band_ends(x).mean(axis=0)
+        return Point(problem.polytope.decompose(x[: problem.polytope.n_cells]), theta, raised)
