@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from credalnet._inference.query import Deadline
 
-FREE_STEPS = 64
-"""Steps of a search over bounds that are taken whatever the time: they cost milliseconds."""
+FREE_STEPS, GRACE = 64, 0.2
+"""A search over bounds may take so many steps, in so many seconds, even when the time is up."""
 
 START_UP = 1.0
 """A call that overruns its share by this many seconds was compiling its code."""
@@ -20,7 +20,7 @@ class Clock(Deadline):
 
     def stops(self, step: int) -> bool:
         """Whether a search over bounds must stop at this step."""
-        return step > FREE_STEPS and self.passed
+        return time.monotonic() >= self._end + (GRACE if step <= FREE_STEPS else 0.0)
 
     @contextlib.contextmanager
     def share(self, fraction: float) -> Iterator[float]:

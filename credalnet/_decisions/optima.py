@@ -1,23 +1,32 @@
 """The generic solver for the most probable configuration."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from credalnet._errors import TooLargeError
+from credalnet._graph import DAG
 from credalnet._inference.answers import EXACT_GAP, Infimum, Optima
 from credalnet._inference.query import Query
+from credalnet._inference.registry import choose_solver
 from credalnet._network import CredalNetwork
+from credalnet._types import Variable
 
 from .clock import Clock
-from .elimination import MAX_CELLS, Configuration, MaxSum, sum_out
+from .elimination import Configuration, MaxSum, sum_out
 from .factors import Factorization, distinct_rows
 from .local import CENTRAL, LOWER, UPPER
 from .screen import Screen
 from .search import RowSolver
 
 Interval = tuple[float, float]
+
+FEW_CELLS, MANY_CELLS = 2**10, 2**16
+"""An indicator's table is worth avoiding above the first size, and not built above the second."""
 
 TIE = 1 + 10 * EXACT_GAP
 """Probabilities within this factor count as equal."""
@@ -69,16 +78,57 @@ class _Scores:
     def close(self, b: Configuration, clock: Clock, beat: float | None = None) -> Interval:
         """An enclosure from a solver, which may stop once it knows the side of `beat`."""
         low, high = self.quick(b)
-        if math.prod(self._problem.sizes) > MAX_CELLS or clock.passed:
+        if clock.passed:
             return low, high
         sign = 1.0 if self.layer == LOWER else -1.0
-        gamble = np.zeros((1, *self._problem.sizes))
-        gamble[0][b] = sign
         threshold = None if beat is None else sign * beat
-        with clock.share(0.5) as seconds:
-            (found,) = self._solve(gambles=gamble, time_limit=seconds, threshold=threshold)
+        try:
+            with clock.share(0.5) as seconds:
+                (found,) = self._expectation(b, sign, time_limit=seconds, threshold=threshold)
+        except TooLargeError:
+            return low, high
         least, most = sorted([sign * found.outer, sign * found.inner])
         return max(low, least), min(high, most)
+
+    def _expectation(self, b: Configuration, sign: float, **details: Any) -> list[Infimum]:
+        """The lower expectation of the configuration's indicator, times a sign."""
+        problem = self._problem
+        cells = math.prod(problem.sizes)
+        if cells > FEW_CELLS and problem.network.separately_specified:
+            states = dict(zip(problem.targets, b, strict=True))
+            network, event = _with_event(problem.network, states)
+            observed = {node: column for column, node in enumerate(problem.evidence)}
+            rows = np.array([list(problem.evidence.values())], dtype=np.int64)
+            query = Query((event,), observed, rows, gambles=np.array([[0, sign]]), **details)
+            return choose_solver("expectation", network, query).run(network, query)
+        if cells > MANY_CELLS:
+            raise TooLargeError
+        gamble = np.zeros((1, *problem.sizes))
+        gamble[0][b] = sign
+        return self._solve(gambles=gamble, **details)
+
+
+def _with_event(
+    network: CredalNetwork, states: dict[Variable, int]
+) -> tuple[CredalNetwork, Variable]:
+    """Add a variable that is 1 when the targets have these states, so that no table lists them.
+
+    It ends a chain of gates, each of which checks one target and the gate before.
+    """
+    dag = network.dag
+    tables: dict[Variable, Any] = {
+        node: dict(zip(dag.configurations(dag.parents(node)), network.rows(node), strict=True))
+        for node in dag
+    }
+    edges, sizes = list(dag.edges), dict(dag.states)
+    before: tuple[Variable, ...] = ()
+    for target in filter(states.__contains__, dag.topological_order):
+        gate, wanted = object(), (*(1 for _ in before), dag.states[target][states[target]])
+        edges += [(parent, gate) for parent in (*before, target)]
+        keys = itertools.product(*(sizes[parent] for parent in (*before, target)))
+        tables[gate] = {key: [0, 1] if key == wanted else [1, 0] for key in keys}
+        sizes[gate], before = (0, 1), (gate,)
+    return CredalNetwork(DAG(edges, sizes), tables), before[0]
 
 
 def _without(total: float, part: float) -> float:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.optimize import linprog
 
 import credalnet as cn
+from credalnet.solvers import Query, choose_solver
 
 
 def random_dag(rng, n, most_states=2, most_parents=2):
@@ -109,12 +110,16 @@ def maximal_by_vertices(network, targets, evidence):
 
 
 def maximal_by_pairs(network, targets, evidence):
-    options = [dict(zip(targets, c, strict=True)) for c in network.dag.configurations(targets)]
-    return {
-        tuple(b.values())
-        for b in options
-        if not any(cn.dominance(network, a, b, evidence).dominates for a in options if a != b)
-    }
+    """Put every pair to a dominance solver. States must be named by their positions."""
+    options = list(network.dag.configurations(targets))
+    observed = {node: column for column, node in enumerate(evidence)}
+    rows = np.array([list(evidence.values())], dtype=int)
+
+    def dominates(*pair):
+        query = Query(tuple(targets), observed, rows, pair=pair, threshold=1e-9)
+        return choose_solver("dominance", network, query).run(network, query).outer > 1e-9
+
+    return {b for b in options if not any(dominates(a, b) for a in options if a != b)}
 
 
 def best_actions(posteriors, loss, criterion):

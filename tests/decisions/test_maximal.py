@@ -64,6 +64,18 @@ def test_learned_networks_agree_with_all_pairs(seed, prior, hidden):
 
 
 @pytest.mark.parametrize("seed", range(8))
+def test_cut_ties_gaps_and_unseen_parents_agree_with_all_pairs(seed):
+    rng = np.random.default_rng(seed)
+    dag = oracle.random_dag(rng, 6, most_states=3)
+    data = oracle.random_data(rng, dag, [12, 40, 100][seed % 3])
+    data = data.mask(rng.random(data.shape) < 0.1)
+    network = cn.learn(dag, data, s=1.5, cut=dag.edges[: seed % 3], epsilon=seed % 2 / 10)
+    targets, evidence = oracle.random_question(rng, dag, 2)
+    expected = oracle.maximal_by_pairs(network, targets, evidence)
+    assert_is(lambda: generic(network, targets, evidence), network, targets, expected)
+
+
+@pytest.mark.parametrize("seed", range(8))
 def test_the_screen_for_wide_graphs_loses_nothing(seed, monkeypatch):
     monkeypatch.setattr(screen, "MAX_CELLS", 0)
     rng = np.random.default_rng(seed)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import credalnet as cn
+from credalnet._decisions import optima
 from tests.decisions import oracle
 
 
@@ -34,8 +35,10 @@ def test_the_bayesian_map_is_that_of_pgmpy(seed):
 
 
 @pytest.mark.parametrize("criterion", ["maximin", "maximax"])
+@pytest.mark.parametrize("few_cells", [0, optima.FEW_CELLS])
 @pytest.mark.parametrize("seed", range(24))
-def test_credal_criteria_agree_with_the_vertices(seed, criterion):
+def test_credal_criteria_agree_with_the_vertices(seed, criterion, few_cells, monkeypatch):
+    monkeypatch.setattr(optima, "FEW_CELLS", few_cells)
     rng = np.random.default_rng(seed)
     dag = oracle.random_dag(rng, 3 + seed % 3, most_states=3)
     network = oracle.random_vertex_network(rng, dag, imprecise_rows=7, zeros=seed % 4 == 0)
