@@ -1,5 +1,6 @@
 from ._chain.topology import chain_dag as chain_dag
 from ._estimators.chain import CredalChain as CredalChain
+from ._estimators.explanation import Explanation as Explanation
 from ._estimators.multilabel import MNBC as MNBC
 from ._estimators.multilabel import MNCC as MNCC
 from ._estimators.relevance import BinaryRelevanceNBC as BinaryRelevanceNBC

@@ -11,8 +11,12 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from credalnet._display import Table
 from credalnet._text import listed
 from credalnet._types import Assignment, State, Variable
+
+from .layout import drawn_part
+from .svg import draw
 
 
 class DAG:
@@ -188,6 +192,18 @@ class DAG:
 
     def __repr__(self) -> str:
         return f"<DAG of {len(self):,} variables and {self._graph.size():,} edges>"
+
+    def __str__(self) -> str:
+        rows = (
+            [node, self._states.get(node, "from the data"), self._parents[node]]
+            for node in self._nodes
+        )
+        header = ["variable", "states", "parents"]
+        return Table.of(repr(self)[1:-1], header, rows, len(self)).text()
+
+    def _repr_svg_(self) -> str:
+        part = drawn_part(self._graph, self._order)
+        return draw(part, len(self) - len(part))
 
 
 def as_dag(graph: Any) -> DAG:

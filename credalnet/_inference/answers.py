@@ -73,8 +73,8 @@ class Optima:
 class Maximality(ABC):
     """The answer to the task ``"maximality"``, computed on demand.
 
-    A solver need only define `configurations`. It overrides `states` and `contains` where it has
-    a faster way.
+    A solver need only define `configurations`. It overrides the other methods where it has a
+    faster way.
 
     Attributes
     ----------
@@ -103,6 +103,10 @@ class Maximality(ABC):
             for configuration in self.configurations(row):
                 table[range(len(shape)), configuration] = True
         return found
+
+    def within(self, row: int, permitted: Bools) -> Iterator[tuple[int, ...]]:
+        """A row's maximal configurations that use only the permitted ``(target, state)`` pairs."""
+        return (c for c in self.configurations(row) if permitted[range(len(c)), c].all())
 
     def contains(self, configurations: Ints) -> Bools:
         """Whether each row's configuration, given as ``(n_rows, n_targets)``, is maximal."""

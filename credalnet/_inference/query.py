@@ -103,7 +103,7 @@ def make_query(
         raise ValueError("Give at least one target variable.")
     if evidence is not None and not hasattr(evidence, "items"):
         raise TypeError(f"evidence maps variables to states, as in {{'A': 1}}; got {evidence!r}.")
-    states = dag.encode(_by_variable(dag, {} if evidence is None else evidence))
+    states = dag.encode(evidence_by_variable(dag, {} if evidence is None else evidence))
     seen = set()
     for name in names:
         dag.require(name)
@@ -121,7 +121,7 @@ def make_query(
     )
 
 
-def _by_variable(dag: DAG, evidence: Assignment) -> dict[Variable, Any]:
+def evidence_by_variable(dag: DAG, evidence: Assignment) -> dict[Variable, Any]:
     """Evidence on a data column that is not itself a variable observes every node that reads it."""
     given = dict(evidence.items())
     columns = {name: given.pop(name) for name in list(given) if name not in dag}

@@ -14,7 +14,8 @@ from credalnet._graph import DAG, as_dag
 from credalnet._text import listed
 from credalnet._types import Ints, Variable
 
-from .equations import Scope, Tie, tie_tables
+from .equations import Scope, tie_tables
+from .notation import in_latex, in_text, value_symbols
 from .prior import Cut, checked_cut, prior_structure
 
 _MOST_SHOWN = 30
@@ -151,25 +152,23 @@ class IDMConstraints:
         return index.ravel()
 
     def _name(self, v: int) -> str:
-        return f"{self._prior.nodes[v]}{chr(39) * (v >= len(self.dag))}"
-
-    def _tie_text(self, tie: Tie) -> str:
-        def names(variables: Iterable[int]) -> str:
-            return ", ".join(map(self._name, variables))
-
-        def marginal(scope: Scope) -> str:
-            summed = [v for v in scope if v not in tie.shared]
-            return (f"sum_{{{names(summed)}}} " if summed else "") + f"t({names(scope)})"
-
-        if tie.right is None:
-            return f"{marginal(tie.left)} = 1"
-        return f"{marginal(tie.left)} = {marginal(tie.right)}  for all {names(tie.shared)}"
+        return str(self._prior.nodes[v]) + "'" * (v >= len(self.dag))
 
     def __str__(self) -> str:
-        return "\n".join(map(self._tie_text, self._ties))
+        return "\n".join(in_text(tie, self._name) for tie in self._ties)
 
     def __repr__(self) -> str:
-        lines = [self._tie_text(tie) for tie in self._ties[:_MOST_SHOWN]]
+        lines = [in_text(tie, self._name) for tie in self._ties[:_MOST_SHOWN]]
         if len(self._ties) > _MOST_SHOWN:
             lines.append(f"... and {len(self._ties) - _MOST_SHOWN:,} more; print() shows all")
         return "\n".join(lines)
+
+    def _repr_latex_(self) -> str:
+        shown, nodes = self._ties[:_MOST_SHOWN], self._prior.nodes
+        symbols = value_symbols([nodes[v] for t in shown for v in t.left + (t.right or ())])
+        lines = [
+            in_latex(t, lambda v: symbols[nodes[v]] + "'" * (v >= len(self.dag))) for t in shown
+        ]
+        if len(self._ties) > len(shown):
+            lines.append(rf"&\ \vdots && \text{{{len(self._ties) - len(shown):,} more}}")
+        return r"$$\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}$$"

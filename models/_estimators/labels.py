@@ -17,6 +17,8 @@ from credalnet._types import Bools, Floats, Ints
 from .._naive.topology import replicated_dag
 from .credal import CredalClassifier
 from .distributed import by_partition
+from .explaining import Explaining
+from .explanation import Explanation
 from .predicting import Classifier
 from .tally import Tally
 from .targets import Targets
@@ -175,3 +177,27 @@ class CredalMultilabel(Multilabel, CredalClassifier):
             for each in kept.swapaxes(0, 1)
         ]
         return pd.DataFrame(dict(zip(self.labels_, columns, strict=True)), index=index)
+
+
+class ExplainingMultilabel(CredalMultilabel, Explaining):
+    """Sets of sequences, with the reasons for them."""
+
+    def explain(self, x: Any, label: Any = None, *, sequence: Any = None) -> Explanation:
+        """Say why a label is undecided or decided in one row, or a sequence rejected or kept.
+
+        Parameters
+        ----------
+        x : mapping, Series, list or table of one row
+        label : optional
+            By name or position. By default, the first undecided label.
+        sequence : list or mapping, optional
+            A state for each label, in place of `label`.
+        """
+        self._require_fit()
+        if sequence is None:
+            position = None if label is None else self._label_position(label, "label")
+            return self._explain(x, position, None)
+        if label is not None:
+            raise ValueError("Give a label or a sequence, not both.")
+        row = pd.DataFrame([dict(sequence)]) if hasattr(sequence, "keys") else [list(sequence)]
+        return self._explain(x, None, tuple(self._sequences(row, 1)[0].tolist()))

@@ -14,7 +14,7 @@ from credalnet._text import listed
 from credalnet._types import Floats, Ints
 
 from .distributed import by_partition
-from .labels import CredalMultilabel, Multilabel
+from .labels import ExplainingMultilabel, Multilabel
 from .tally import Tally
 from .targets import Targets
 
@@ -80,7 +80,7 @@ class MNBC(_Star):
         )  # fmt: skip
 
 
-class MNCC(_Star, CredalMultilabel):
+class MNCC(_Star, ExplainingMultilabel):
     """The multilabel naive credal classifier (Antonucci and Corani, 2017).
 
     Parameters

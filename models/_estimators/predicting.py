@@ -64,7 +64,10 @@ class Classifier(Learner):
 
     def evidence(self, x: Any) -> dict[Any, Any]:
         """One raw row as evidence for queries on `network_`."""
-        query, states = self._row_query(x), self.network_.dag.states
+        return self._evidence(self._row_query(x))
+
+    def _evidence(self, query: Query) -> dict[Any, Any]:
+        states = self.network_.dag.states
         return {node: states[node][state] for node, state in query.evidence().items()}
 
     def _read(self, X: Any) -> Codes:

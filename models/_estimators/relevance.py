@@ -7,7 +7,7 @@ from credalnet._learning import IDMNetwork
 from credalnet._types import Floats
 
 from .distributed import by_partition
-from .labels import CredalMultilabel, Multilabel
+from .labels import ExplainingMultilabel, Multilabel
 from .tally import Tally
 from .targets import Targets
 
@@ -32,7 +32,7 @@ class BinaryRelevanceNBC(_BinaryRelevance):
     """One naive Bayes classifier for each label. Its parameters are those of `NBC`."""
 
 
-class BinaryRelevanceNCC(_BinaryRelevance, CredalMultilabel):
+class BinaryRelevanceNCC(_BinaryRelevance, ExplainingMultilabel):
     """One naive credal classifier for each label. Its parameters are those of `NCC`.
 
     The labels are independent, so its partial vectors are exact under Hamming loss too.

@@ -10,8 +10,9 @@ from credalnet._learning import IDMNetwork
 from credalnet._types import Bools, Floats
 
 from .._naive.topology import naive_dag
-from .credal import CredalClassifier
 from .distributed import by_partition
+from .explaining import Explaining
+from .explanation import Explanation
 from .predicting import Classifier
 from .tally import Tally
 from .targets import Targets
@@ -53,7 +54,7 @@ class NBC(_Naive):
     """
 
 
-class NCC(_Naive, CredalClassifier):
+class NCC(_Naive, Explaining):
     """The naive credal classifier (Zaffalon, 2001), under the global IDM.
 
     Parameters
@@ -126,3 +127,9 @@ class NCC(_Naive, CredalClassifier):
         It is 0 for a row that even s = 1e-6 leaves undecided.
         """
         return self._critical_s(X)[:, 0]
+
+    def explain(self, x: Any, candidate: Any = None) -> Explanation:
+        """Say why one row is undecided or decided, or why a candidate class is rejected or kept."""
+        name = self.target_name_
+        given = None if candidate is None else (self.network_.dag.index(name, candidate),)
+        return self._explain(x, None, given)
