@@ -47,7 +47,8 @@ class _Commands(click.Group):
             # Each block of a long file may give the same warning with another example.
             if (gist := line.partition("(such as ")[0]) not in shown:
                 shown.add(gist)
-                click.echo(f"Warning: {line}", err=True)
+                over_bar = "\r\033[K" if sys.stderr.isatty() else ""
+                click.echo(f"{over_bar}Warning: {line}", err=True)
 
         try:
             with warnings.catch_warnings():

@@ -1,6 +1,5 @@
 """What several commands share: the options that describe a data file, and progress bars."""
 
-import csv
 import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -12,7 +11,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from credalnet._errors import CredalWarning
-from credalnet._files.datasets.labels import Labels
+from credalnet._files.datasets.labels import split_names
 from credalnet._files.datasets.read import open_table, read_table
 from credalnet._files.datasets.table import Options
 from credalnet._text import listed
@@ -70,8 +69,9 @@ def read_data(
     """Read a labelled data set as the `data_options` say."""
     options = Options(**described)
     with open_table(path, options) as table, progress(description="Reading") as bar:
-        chosen = _labels(labels, table.names)
-        ignored = _names(ignore, table.names)
+        is_count = labels not in table.names and re.fullmatch("-?[0-9]+", labels or "")
+        chosen = int(labels) if labels and is_count else labels
+        ignored = split_names(table, ignore or "")
         X, Y = read_table(
             table, options, chosen, id=id, tags=tags, ignore=ignored, progress=bar.update
         )
@@ -111,21 +111,12 @@ def progress(
     return tqdm(items, description, total, leave=False, unit=f" {unit}", disable=None, delay=1)
 
 
+def status(text: str) -> tqdm:
+    """A line at a terminal, for as long as a step lasts that cannot report its progress."""
+    return tqdm(desc=text, bar_format="{desc}...", leave=False, disable=None)
+
+
 def _with_options(command: F, options: Sequence[Callable[[F], F]]) -> F:
     for add in reversed(options):
         command = add(command)
     return command
-
-
-def _labels(text: str | None, columns: list[str]) -> Labels:
-    if text is None or text in columns or text.lower().endswith(".xml"):
-        return text
-    return int(text) if re.fullmatch("-?[0-9]+", text) else _names(text, columns)
-
-
-def _names(text: str | None, columns: list[str]) -> tuple[str, ...]:
-    """Names separated by commas. One that has a comma of its own goes in double quotes."""
-    if text in columns:
-        return (text,)
-    (names,) = csv.reader([" ".join((text or "").splitlines())], skipinitialspace=True)
-    return tuple(name.strip() for name in names if name.strip())

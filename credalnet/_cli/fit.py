@@ -5,12 +5,15 @@ from typing import Any
 
 import click
 
-from .common import INPUT, OUTPUT, check_output, data_options, has_classes, read_data
+from credalnet import models
+
+from .common import INPUT, OUTPUT, check_output, data_options, has_classes, read_data, status
 
 # For each choice of --model: the estimator for binary labels, and for one column of classes.
 _ESTIMATORS = {
     "mncc": ("MNCC", "NCC"),
     "ncc": ("BinaryRelevanceNCC", "NCC"),
+    "chain": ("CredalChain", "NCC"),
     "mnbc": ("MNBC", "NBC"),
     "nbc": ("BinaryRelevanceNBC", "NBC"),
 }
@@ -24,7 +27,7 @@ _ESTIMATORS = {
     type=click.Choice(list(_ESTIMATORS), case_sensitive=False),
     default="mncc",
     show_default=True,
-    help="mncc and mnbc link the labels, and ncc and nbc take each alone. mncc and ncc are credal.",
+    help="mnbc and nbc are precise, and the others credal. ncc and nbc take each label alone.",
 )
 @click.option("-s", "--s", type=float, default=1.0, show_default=True, help="The prior's strength.")
 @click.option("--epsilon", type=float, help="Restrict a credal prior; helps with rare labels.")
@@ -49,16 +52,15 @@ def fit(
     parameters = {"s": s, "bins": bins, "features": "cfs" if cfs else None}
     if epsilon is not None:
         if model.endswith("nbc"):
-            raise click.UsageError("--epsilon is for the credal models, mncc and ncc.")
+            raise click.UsageError("--epsilon is for the credal models only.")
         parameters["epsilon"] = epsilon
     X, Y = read_data(data, **described)
 
-    from credalnet import models
-
     single = has_classes(Y)
     name = _ESTIMATORS[model][single]
-    classifier = getattr(models, name)(**parameters).fit(X, Y.iloc[:, 0] if single else Y)
-    models.save_model(classifier, output)
+    with status(f"Fitting {name} to {len(X):,} rows"):
+        classifier = getattr(models, name)(**parameters).fit(X, Y.iloc[:, 0] if single else Y)
+        models.save_model(classifier, output)
     targets = f"{len(classifier.classes_)} classes" if single else f"{Y.shape[1]} label(s)"
     click.echo(
         f"Saved {name} to {output}: {len(X):,} rows, {len(classifier.features_):,} of "

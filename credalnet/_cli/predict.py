@@ -13,6 +13,7 @@ import click
 import numpy as np
 import pandas as pd
 
+from credalnet import models
 from credalnet._files.atomic import atomic_path
 from credalnet._files.datasets.read import identifiers, open_table
 from credalnet._files.datasets.table import Options, Table
@@ -46,10 +47,7 @@ def predict(
         raise click.UsageError(f"Predictions are written as .csv or .tsv, not as {suffix}.")
     if output:
         check_output(output, model, data)
-
-    from credalnet.models import load_model
-
-    classifier, options = load_model(model), Options(**described)
+    classifier, options = models.load_model(model), Options(**described)
     delimiter = "\t" if suffix == ".tsv" else ","
     with (
         open_table(data, options) as table,

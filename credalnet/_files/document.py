@@ -11,7 +11,7 @@ from credalnet._errors import FormatError, TooLargeError
 from .atomic import atomic_path
 from .source import FilePath, compressed, read_text
 
-MAX_BYTES = 2**29
+MAX_BYTES = 2**28
 
 
 def write_document(path: FilePath, kind: str, version: int, content: dict[str, Any]) -> None:
@@ -54,9 +54,11 @@ def parse_document(path: FilePath, text: str, kind: str, version: int) -> dict[s
     if found != kind:
         raise FormatError(f'{path} is not a {kind} file: its "format" is {found!r:.60}.')
     written = document.get("version")
-    if type(written) is not int or not 1 <= written <= version:
+    if isinstance(written, bool) or written not in range(1, 1000):
+        raise FormatError(f'{path}: its "version" must be a whole number; got {written!r:.20}.')
+    if written > version:
         raise FormatError(
-            f"{path} has version {written!r:.20} of the format, and this release reads up to "
+            f"{path} has version {written} of the format, and this release reads up to "
             f"version {version}. Upgrade credalnet."
         )
     return document

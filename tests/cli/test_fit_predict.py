@@ -117,6 +117,7 @@ def test_single_label(run, data):
         ("--model ncc --epsilon 0.1 --labels -2", "BinaryRelevanceNCC"),
         ("--model MNBC --cfs --bins 3 --labels -2", "MNBC"),
         ("--model nbc --labels -2", "BinaryRelevanceNBC"),
+        ("--model chain --labels -2", "CredalChain"),
         ("--labels alpha", "MNCC"),
     ],
 )

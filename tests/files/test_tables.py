@@ -108,6 +108,13 @@ def test_a_windows_encoding_is_guessed_aloud(save):
         assert read_dataset(path, -1)[0]["city"].tolist() == cities
 
 
+def test_notes_below_the_table_are_skipped_aloud(save):
+    with pytest.warns(CredalWarning, match="line 7: 2 row.* notes, starting with 'Source: us'"):
+        check(save("data.csv", text() + "\nSource: us,,,,,,,\nProvisional\n"))
+    X, _ = read_dataset(save("gaps.csv", "a,b,y\n1,2,0\n\n5,,\n3,4,1\n7,,\n"), "y")
+    assert X["a"].tolist() == [1, 5, 3, 7]
+
+
 def test_letter_case(save):
     path = save("data.csv", "Gene,Y\nAa,1\naa,0\nAa,1\nB,0\n")
     with pytest.warns(CredalWarning, match="only in letter case"):
@@ -246,6 +253,12 @@ def test_parquet(tmp_path, as_text):
     frame = EXPECTED.astype(dict.fromkeys(as_text, str) | {"sport": bool})
     frame.set_axis([9, 5, 7, 1]).to_parquet(tmp_path / "data.parquet", row_group_size=3)
     check(tmp_path / "data.parquet")
+
+
+def test_parquet_with_damaged_text(save):
+    content = EXPECTED.to_parquet(compression=None).replace("ü".encode(), b"\xfc\xfc")
+    with pytest.raises(FormatError, match="damaged Parquet"):
+        check(save("data.parquet", content))
 
 
 def test_parquet_keeps_types_and_reads_lists_as_tags(tmp_path):

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import TypeAlias
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from credalnet._errors import FormatError
+from credalnet._errors import CredalWarning, FormatError
 from credalnet._files.source import FilePath, option
 from credalnet._types import Ints
 
@@ -21,6 +22,7 @@ Row: TypeAlias = tuple[int, list[str]]
 
 SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 1_000_000
+_MOST_NOTES = 20
 _BLOCK_CHARACTERS = 2**25
 _INVISIBLE = " \t\n\u00a0\u202f\u200b\ufeff"
 
@@ -44,7 +46,7 @@ class GridTable(Table[list[Cells]]):
         self, path: FilePath, rows: Iterator[Row], header: int | None, *, ragged: bool = False
     ) -> None:
         self.path, self._ragged = path, ragged
-        rows = (row for row in rows if row[0] >= (header or 0) and any(map(_clean, row[1])))
+        rows = self._filled(row for row in rows if row[0] >= (header or 0))
         sample, size = [], 0
         for row in itertools.islice(rows, SAMPLE_ROWS):
             sample.append(row)
@@ -61,6 +63,27 @@ class GridTable(Table[list[Cells]]):
             self._refuse_numbers_as_names(names)
         super().__init__(path, [name or f"Unnamed: {j}" for j, name in enumerate(names)])
         self.unnamed = {f"Unnamed: {j}" for j, name in enumerate(names) if not name}
+
+    def _filled(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """Drop empty rows, and the notes below a table: lone cells after an empty row."""
+        notes: list[Row] = []
+        width, after_gap = 0, False
+        for row in rows:
+            filled = len(list(itertools.islice(filter(_clean, row[1]), 3)))
+            if filled == 1 and width > 2 and (after_gap or notes) and len(notes) < _MOST_NOTES:
+                notes.append(row)
+            elif filled:
+                yield from notes
+                yield row
+                notes, width = [], max(width, filled)
+            after_gap = not filled
+        if notes:
+            warnings.warn(
+                f"{self.place(notes[0][0])}: {len(notes)} row(s) below the table were skipped as "
+                f"notes, starting with {''.join(notes[0][1])[:40]!r}.",
+                CredalWarning,
+                stacklevel=2,
+            )
 
     def _refuse_numbers_as_names(self, names: list[str]) -> None:
         if 2 * sum(bool(re.fullmatch(r"[-\d.,]+", name)) for name in names) > len(names):

@@ -1,5 +1,6 @@
 """Finding a table's labels, and reading them however they are spelled."""
 
+import csv
 import os
 import re
 from collections import Counter
@@ -55,10 +56,18 @@ def label_columns(table: Table[Any], labels: Labels) -> list[str]:
         names = [name if name in known else unescaped(name) for name in _xml_names(labels)]
         purpose = f"which {labels} lists as a label"
     else:
-        names = [labels] if isinstance(labels, str) else [str(name) for name in labels]
+        names = split_names(table, labels) if isinstance(labels, str) else list(map(str, labels))
         purpose = "which was named as a label"
     chosen = {table.find(name, purpose) for name in names}
     return [name for name in table.names if name in chosen]
+
+
+def split_names(table: Table[Any], text: str) -> list[str]:
+    """Names separated by commas. One that has a comma of its own goes in double quotes."""
+    if text in table.names:
+        return [text]
+    (names,) = csv.reader([" ".join(text.splitlines())], skipinitialspace=True)
+    return [name.strip() for name in names if name.strip()]
 
 
 def binary_labels(table: Table[Any], block: Block, names: Sequence[str]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from credalnet._errors import FormatError, TooLargeError
 from credalnet._files.source import FilePath, check_expansion
 from credalnet._types import Ints
 
-from .table import BLOCK_ROWS, BLOCK_VALUES, Block, Cells, Table
+from .table import BLOCK_ROWS, BLOCK_VALUES, Block, Cells, Table, check_size
 
 MAX_ROW_GROUP_BYTES = 2**32
 
@@ -30,7 +30,15 @@ class ParquetTable(Table[pa.RecordBatch]):
         with self._reading():
             self._file = stack.enter_context(pq.ParquetFile(path, pre_buffer=False))
             stored, metadata = self._file.schema_arrow, self._file.metadata
-            sizes = [metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)]
+            groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
+            sizes = [group.total_byte_size for group in groups]
+            # A few bytes can describe a list of any length, which no batch would bound.
+            lists = [
+                j
+                for j in range(metadata.num_columns)
+                if self._file.schema.column(j).max_repetition_level
+            ]
+            check_size(path, sum(group.column(j).num_values for group in groups for j in lists))
             # Text is read as a dictionary, or one long value repeated could fill the memory.
             self._texts = [field.name for field in stored if _is_text(field.type)]
             self._file = stack.enter_context(
@@ -58,6 +66,7 @@ class ParquetTable(Table[pa.RecordBatch]):
         self._verbatim, done = verbatim, 0
         with self._reading():
             for batch in self._file.iter_batches(size, use_threads=False):
+                batch.validate(full=True)  # Reading does not check that text is UTF-8.
                 yield batch, np.arange(len(batch)) + done + 1, len(batch) * len(self.names)
                 done += len(batch)
 

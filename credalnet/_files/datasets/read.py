@@ -1,7 +1,7 @@
 """From a file to a frame of features and a frame of labels."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -52,9 +52,10 @@ def read_dataset(
     ----------
     path : path-like
     labels : list of str, str, int or path-like, optional
-        The label columns: their names, one name, a count (6 for the first six, -6 for the last
-        six) or MULAN's XML file. By default, the XML file of the same name says which they are,
-        or else MEKA's ``-C`` option in an ARFF header. ``[]`` reads a file without labels.
+        The label columns: their names (a list, or joined by commas), a count (6 for the first
+        six, -6 for the last six) or MULAN's XML file. By default, the XML file of the same name
+        says which they are, or else MEKA's ``-C`` option in an ARFF header. ``[]`` reads a file
+        without labels.
     id : str, optional
         A column that identifies the rows. It becomes the index of both frames.
     tags : str, optional
@@ -133,7 +134,7 @@ def read_table(
     *,
     id: str | None = None,
     tags: str | None = None,
-    ignore: tuple[str, ...] = (),
+    ignore: Iterable[str] = (),
     progress: Callable[[int], object] = lambda rows: None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Read all of an open table, as `read_dataset` does, but for the columns to `ignore`."""

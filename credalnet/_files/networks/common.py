@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from credalnet._errors import CredalWarning, TooLargeError
+from credalnet._files import document
 from credalnet._files.source import FilePath
 from credalnet._graph import DAG
 from credalnet._learning import IDMNetwork
@@ -18,7 +19,7 @@ from credalnet._sets import CredalSet
 from credalnet._text import listed
 from credalnet._types import Floats, State, Variable
 
-MAX_BYTES = 2**28
+MAX_BYTES = document.MAX_BYTES
 MAX_CELLS = 20_000_000
 """Probabilities in all the tables together."""
 MAX_STATES = 100_000

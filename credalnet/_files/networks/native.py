@@ -34,6 +34,8 @@ _KINDS: dict[str, tuple[Callable[..., sets.CredalSet], tuple[str, ...]]] = {
 
 def write(network: CredalNetwork, path: FilePath) -> None:
     """Write a network to a file of its own."""
+    if not isinstance(network, IDMNetwork):
+        _check_size(network.dag, path)
     write_document(path, FORMAT, VERSION, encode_network(network))
 
 
@@ -66,6 +68,8 @@ def decode_network(content: Any, place: str) -> CredalNetwork:
         _check_keys(content, {"format", "version", "idm", "variables"})
         variables, is_idm = _items(content["variables"]), "idm" in content
     dag = _decode_graph(variables, "counts" if is_idm else "rows", place)
+    if not is_idm:
+        _check_size(dag, place)
     tables: dict[Variable, Any] = {}
     for node, variable in zip(dag, variables, strict=True):
         with located(f"{place}, variable {node!r}"):
@@ -110,14 +114,19 @@ def _decode_graph(variables: list[Any], table_key: str, place: str) -> DAG:
                 columns[node] = decode_name(variable["column"])
     with located(place):
         for node, listing in parents.items():
-            if len(set(listing)) < len(listing) or any(p not in states for p in listing):
+            if unknown := [parent for parent in listing if parent not in states]:
                 raise ValueError(
-                    f"the parents of {node!r} must be declared variables, each listed once; "
-                    f"got {listed(listing)}"
+                    f"{node!r} has the parent {unknown[0]!r}, but the variables are "
+                    f"{listed(states)}"
                 )
-        dag = DAG([(p, node) for node in parents for p in parents[node]], states, columns=columns)
+            if len(set(listing)) < len(listing):
+                raise ValueError(f"{node!r} lists a parent twice")
+        return DAG([(p, node) for node in parents for p in parents[node]], states, columns=columns)
+
+
+def _check_size(dag: DAG, place: FilePath) -> None:
+    """Counts take room in the file, but a few bytes can describe a vacuous set of any size."""
     common.check_cells(place, (dag.shape(dag.family(node)) for node in dag))
-    return dag
 
 
 def _encode_set(row: sets.CredalSet) -> dict[str, Any]:
