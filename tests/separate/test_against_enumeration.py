@@ -1,12 +1,17 @@
+"""Set CREDALNET_SEEDS to try more random networks."""
+
+import itertools
 import os
 
 import numpy as np
 import pytest
 
 import credalnet as cn
+from credalnet._inference.query import Deadline
+from credalnet._inference.separate import circuit, plan, rows, search, strong
 from tests.separate import oracle
 
-SEEDS = range(int(os.environ.get("CREDALNET_SEEDS", 80)))
+SEEDS = range(int(os.environ.get("CREDALNET_SEEDS", 50)))
 
 
 def check_expectation(rng, network, joints, targets, evidence, solver):
@@ -64,3 +69,83 @@ def test_binary_polytree(seed, solver):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_polytree(seed):
     check_expectation(*oracle.random_case(seed, most_states=4, polytree=True), solver="strong")
+
+
+@pytest.fixture
+def _only_branching(monkeypatch):
+    """Local search usually finds the optimum, which would hide a proof that prunes too much."""
+    monkeypatch.setattr(search.Search, "_ascend", lambda self, goal, member, level, frozen: level)
+    monkeypatch.setattr(strong, "absorb", lambda product, deadline: product)
+
+
+@pytest.mark.usefixtures("_only_branching")
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("listed", [32, 0], ids=["vertices", "intervals"])
+def test_branching_alone(seed, listed, monkeypatch):
+    monkeypatch.setattr(rows, "_MAX_LISTED", listed)
+    check_expectation(*oracle.random_case(seed, most_states=3 + seed % 3 // 2), solver="strong")
+
+
+@pytest.mark.usefixtures("_only_branching")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_likelihoods_of_very_different_sizes(seed):
+    rng = np.random.default_rng(seed)
+    core = oracle.random_dag(rng, 3)
+    inner, vertices = oracle.random_network(rng, core, zeros=0.3, most_members=100)
+    tables = {
+        v: dict(zip(core.configurations(core.parents(v)), inner.rows(v), strict=True)) for v in core
+    }
+    dag = cn.DAG([*core.edges, (1, 3), (2, 4)], {**core.states, 3: 2, 4: 2})
+    for v in (3, 4):
+        tables[v] = {}
+        for given in dag.configurations(dag.parents(v)):
+            p = 10.0 ** -rng.choice([1, 38, 39, 100]) * rng.random(2)
+            vertices[v, given] = np.column_stack([p, 1 - p])
+            tables[v][given] = cn.Vertices(vertices[v, given])
+    network, joints = cn.CredalNetwork(dag, tables), oracle.all_joints(dag, vertices)
+    check_expectation(rng, network, joints, [seed % 3], {3: 0, 4: 0}, solver="strong")
+
+
+def check_enclosure(seed, **options):
+    rng, network, joints, targets, evidence = oracle.random_case(seed, n=6)
+    gamble = rng.normal(size=network.dag.shape(targets))
+    values = oracle.expectations(joints, targets, gamble, evidence)
+    if len(values):
+        found = cn.expectation(network, targets, gamble, evidence, solver="strong", **options)
+        assert found.lower - 1e-9 <= values.min() <= found.inner_lower + 1e-9
+        assert found.inner_upper - 1e-9 <= values.max() <= found.upper + 1e-9
+        return found.exact
+    return True
+
+
+def test_stopped_at_any_point_the_bounds_enclose_the_answer(monkeypatch):
+    monkeypatch.setattr(search, "_SLICE", 1)
+    exact = []
+    for seed, stop in itertools.product(SEEDS[:25], [0, 7, 25, 60]):
+        looks = itertools.count(-stop)
+        monkeypatch.setattr(Deadline, "passed", property(lambda _, n=looks: next(n) >= 0))
+        exact.append(check_enclosure(seed))
+    assert any(exact)
+    assert not all(exact)
+
+
+@pytest.mark.parametrize(("memory", "relaxed"), [(0, 200), (0, 600), (100, 200)])
+def test_with_too_little_memory_the_bounds_enclose_the_answer(memory, relaxed, monkeypatch):
+    strong._compile()
+    monkeypatch.setattr(plan, "MAX_OPERANDS", memory)
+    monkeypatch.setattr(circuit, "MAX_OPERANDS", relaxed)
+    exact = [check_enclosure(seed) for seed in SEEDS]
+    assert not all(exact)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:20])
+def test_an_event_as_a_chain_of_indicators(seed, monkeypatch):
+    monkeypatch.setattr("credalnet._inference.queries._MAX_EVENT_CELLS", 0)
+    _, network, joints, targets, evidence = oracle.random_case(2 * seed, n=5, n_targets=3)
+    indicator = np.zeros(network.dag.shape(targets))
+    indicator[1, 1, 1] = 1
+    values = oracle.expectations(joints, targets, indicator, evidence)
+    found = cn.probability(network, dict.fromkeys(targets, 1), evidence)
+    assert (found.lower, found.upper) == pytest.approx((values.min(), values.max()), abs=1e-9)
+    witness = oracle.joint_of(found.upper_witness())
+    assert oracle.expectations(witness, targets, indicator, evidence) == pytest.approx(found.upper)

@@ -60,16 +60,23 @@ class Builder:
         def file(factor: _Factor) -> None:
             buckets[min([position[v] for v in factor.scope], default=-1)].append(factor)
 
-        file(_Factor(product.targets, np.arange(k.LEAVES, self._n_gates).reshape(shape), -1, True))
+        signed = _Factor(
+            product.targets, np.arange(k.LEAVES, self._n_gates).reshape(shape), -1, True
+        )
         own = {t.child: t for t in product.tables if order.causal and t.child is not None}
         for table in product.tables:
             if table.child not in own:
                 file(self._entries(table))
         for (v, dropped), bucket in zip(order.steps, buckets, strict=False):
+            if dropped or v in signed.scope:
+                bucket.append(signed)
             joint = self._multiply([self._drop(factor, dropped) for factor in bucket])
-            file(self._expect(joint, v, own[v]) if v in own else self._sum(joint, v))
-        if len(buckets[-1]) > 1 or buckets[-1][0].block < 0:
-            self._multiply([*buckets[-1], _Factor((), np.array(k.ONE), -1, False)])
+            result = self._expect(joint, v, own[v]) if v in own else self._sum(joint, v)
+            if result.signed:
+                signed = result
+            else:
+                file(result)
+        self._multiply([signed, *buckets[-1]])
         self.circuit = self._finish()
 
     def fresh(self) -> k.Circuit:
@@ -255,6 +262,6 @@ def exact_circuit(product: Product, order: Plan | None) -> Builder | None:
 
 def relaxed_circuit(product: Product) -> Builder:
     """A circuit that only gives bounds, and always fits."""
-    order = plan(product, widest=max(MAX_OPERANDS // 8 // len(product.sizes), 16))
+    order = plan(product, widest=max(MAX_OPERANDS // 8 // len(product.sizes), 1))
     assert order is not None
     return Builder(product, order)

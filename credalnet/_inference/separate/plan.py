@@ -22,7 +22,8 @@ class Plan:
     ----------
     steps : list of (variable, dropped)
         `dropped` are the variables that the step bounds away, by a least and a greatest value
-        over their states, to stay within memory.
+        over their states, to stay within memory. Such a step also takes in the factor with the
+        gamble, whose sign says which of the two values is safe.
     cost : int
         About how many operands the circuit will have.
     causal : bool
@@ -71,14 +72,15 @@ def plan(
 
     heap = [(score(v), -v) for v in near if not waiting[v]]
     heapq.heapify(heap)
-    steps = []
+    steps, signed = [], set(product.targets)
     while heap:
         known, v = heapq.heappop(heap)
         if (v := -v) not in near or known != score(v):
             continue
         family = {v, *parents.get(v, ())}
         scope, dropped = near.pop(v) | family, set()
-        if cells(scope) > widest:
+        if cells(scope) > widest and scope != family:
+            scope |= signed
             # Ancestors are numbered first and stay in scope longest; targets matter most.
             for other in sorted(scope - family, key=lambda u: (u in product.targets, u)):
                 if cells(scope) > widest:
@@ -89,6 +91,8 @@ def plan(
             return None
         steps.append((v, dropped))
         scope.remove(v)
+        if dropped or v in signed:
+            signed = scope
         for other in parents.get(v, ()):
             waiting[other] -= 1
         for other in scope | dropped:
