@@ -1,6 +1,7 @@
 """Tables and names for terminals and notebooks. Users' names are escaped here, and only here."""
 
 import html
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,10 +13,16 @@ _LATEX = {"\\": r"\backslash ", "~": r"\sim ", "^": r"\wedge ", "<": r"\lt ", ">
 
 
 def label(name: Any, longest: int = 40) -> str:
-    """A name on one line, shortened if it is long."""
-    text = ", ".join(label(part) for part in name) if isinstance(name, tuple) else str(name)
+    """A name on one line, shortened if it is long. A replica (f, c) is shown as f[c]."""
+    is_replica = isinstance(name, tuple) and len(name) == 2
+    text = f"{label(name[0])}[{label(name[1])}]" if is_replica else str(name)
     text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def joined(names: Iterable[Any]) -> str:
+    """Names with commas between them."""
+    return ", ".join(map(label, itertools.islice(names, 40)))
 
 
 def interval(lower: float, upper: float) -> str:
@@ -56,12 +63,7 @@ class Table:
     @classmethod
     def of(cls, caption: str, header: Sequence[Any], rows: Iterable[Any], n_rows: int) -> "Table":
         """Take only as many of the rows as will be shown."""
-        return cls(
-            caption,
-            header,
-            [list(row) for _, row in zip(range(MOST_ROWS), rows, strict=False)],
-            n_rows,
-        )
+        return cls(caption, header, list(map(list, itertools.islice(rows, MOST_ROWS))), n_rows)
 
     def _cells(self) -> list[list[str]]:
         more = ["…"] * (len(self.header) > MOST_COLUMNS)

@@ -1,5 +1,8 @@
 """The errors and the warning that callers may want to catch by type."""
 
+import inspect
+import warnings
+
 
 class CredalError(ValueError):
     """The root of credalnet's own errors."""
@@ -23,3 +26,11 @@ class FormatError(CredalError):
 
 class CredalWarning(UserWarning):
     """The data have a feature that changes how the answer should be read."""
+
+
+def warn(message: str, category: type[Warning] = CredalWarning) -> None:
+    """Warn at the user's own line, however deep in the package the cause was found."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "credalnet":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from credalnet._display import MOST_ROWS, Table, joined, status
 from credalnet._errors import ImpossibleEvidenceError
 from credalnet._graph import DAG
 from credalnet._inference.answers import Maximality, Optima
@@ -118,8 +120,20 @@ class MaximalSet:
         parts = [f"{node!r}: {{{listed(states)}}}" for node, states in self.states.items()]
         more = f" and {len(parts) - 8:,} more" if len(parts) > 8 else ""
         outer = "outer" if self._guarantee in ("exact", "outer") else "not exact"
-        status = "exact" if self.exact else outer
-        return f"<MaximalSet with {', '.join(parts[:8])}{more} ({status}, by {self.solver!r})>"
+        trust = status(self.exact, self.solver, outer)
+        return f"<MaximalSet with {', '.join(parts[:8])}{more} ({trust})>"
+
+    def _repr_html_(self) -> str:
+        first = list(itertools.islice(self, MOST_ROWS + 1))
+        trust = status(self.exact, self.solver, "not exact")
+        if len(first) <= MOST_ROWS:
+            rows = (configuration.values() for configuration in first)
+            return Table.of(
+                f"Maximal configurations ({trust})", self.targets, rows, len(first)
+            ).html()
+        caption = f"More than {MOST_ROWS} maximal configurations, with these states ({trust})"
+        summary = ([node, joined(states)] for node, states in self.states.items())
+        return Table.of(caption, ["variable", "states"], summary, len(self.targets)).html()
 
 
 class MostProbable(dict[Variable, State]):

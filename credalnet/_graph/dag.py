@@ -11,7 +11,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from credalnet._display import Table
+from credalnet._display import Table, joined
 from credalnet._text import listed
 from credalnet._types import Assignment, State, Variable
 
@@ -195,7 +195,7 @@ class DAG:
 
     def __str__(self) -> str:
         rows = (
-            [node, self._states.get(node, "from the data"), self._parents[node]]
+            [node, joined(self._states.get(node, ["from the data"])), joined(self._parents[node])]
             for node in self._nodes
         )
         header = ["variable", "states", "parents"]

@@ -29,7 +29,8 @@ def draw(graph: nx.DiGraph, left_out: int) -> str:
     shapes += [
         f'<rect x="{x - width / 2:.1f}" y="{y - _HEIGHT / 2:.1f}" width="{width:.1f}" '
         f'height="{_HEIGHT}" rx="8" fill="#e8f2fa" stroke="#0072b2"/>'
-        f'<text x="{x:.1f}" y="{y + 4.5:.1f}" text-anchor="middle">{html.escape(names[node])}</text>'
+        f'<text x="{x:.1f}" y="{y + 4.5:.1f}" text-anchor="middle">'
+        f"{html.escape(names[node])}</text>"
         for node, (x, y) in layout.centres.items()
     ]
     right, bottom = layout.size + 2 * _MARGIN

@@ -7,7 +7,7 @@ import numpy as np
 from credalnet._types import Bools, Ints
 
 
-class Sequences(np.ndarray):  # type: ignore[type-arg]
+class Sequences(np.ndarray):
     """An array ``(n_sequences, n_labels)`` of 0 and 1, in lexicographic order.
 
     Attributes

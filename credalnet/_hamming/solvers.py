@@ -29,7 +29,7 @@ def _refuse_past(count: int, what: str) -> None:
 
 
 def _undecided(kept: Bools) -> Bools:
-    undecided = kept.all(axis=1)
+    undecided = np.all(kept, axis=1)
     _refuse_past(int(undecided.sum()), "undecided labels")
     return undecided
 
@@ -63,7 +63,7 @@ def _tree(tree: ProbabilityTree, query: Query) -> tuple[Ints, bool]:
     from .tree_solver import undominated
 
     kept = label_states(tree, query)[0]
-    alive, exact = undominated(tree, kept.all(axis=1), Deadline(query.time_limit))
+    alive, exact = undominated(tree, np.all(kept, axis=1), Deadline(query.time_limit))
     return completions(kept, alive), exact
 
 

@@ -24,7 +24,7 @@ def undominated(tree: ProbabilityTree, undecided: Bools, deadline: Deadline) -> 
         above = np.empty(2**depth * width * (3 if undecided[depth] else 1))
         climb(values, above, tree.lower, tree.upper, depth, width, bool(undecided[depth]))
         values, width = above, len(above) >> depth
-    values = values.reshape(2**top, width)
+    by_node = values.reshape(2**top, width)
 
     early, late = int(undecided[:top].sum()), int(undecided[top:].sum())
     scratch, beaten = np.empty((2, 3**top)), np.zeros((width, 2**early), dtype=bool)
@@ -33,7 +33,7 @@ def undominated(tree: ProbabilityTree, undecided: Bools, deadline: Deadline) -> 
         if start and deadline.passed:
             finished = False
             break
-        some = np.ascontiguousarray(values[:, start : start + _CHOICES_AT_ONCE].T)
+        some = np.ascontiguousarray(by_node[:, start : start + _CHOICES_AT_ONCE].T)
         verdicts = np.empty((len(some), 3**early), dtype=bool)
         judge(some, tree.lower, tree.upper, undecided[:top].copy(), scratch, verdicts)
         beaten[start : start + len(some)] = _fold(verdicts, early)

@@ -174,5 +174,6 @@ def tabulate(dag: DAG, targets: tuple[Variable, ...], function: Any) -> Floats:
 def _bounds(network: CredalNetwork, query: Query, gambles: Floats, solver: str) -> list[Bounds]:
     query = dataclasses.replace(query, gambles=np.concatenate([gambles, -gambles]))
     chosen = choose_solver("expectation", network, query, solver)
-    infima = chosen.run(network, query)
+    floors = np.concatenate([gambles, -gambles]).reshape(2 * len(gambles), -1).min(axis=1)
+    infima = list(map(chosen.certified, chosen.run(network, query), floors))
     return [Bounds(infima[i], infima[i + len(gambles)], chosen) for i in range(len(gambles))]

@@ -2,15 +2,15 @@
 
 import functools
 import importlib
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
-from credalnet._errors import CredalWarning, SolverError
+from credalnet._errors import SolverError, warn
 from credalnet._text import listed
 
+from .answers import Infimum
 from .query import Query
 
 TASKS = ("expectation", "marginals", "dominance", "maximality", "map", "hamming")
@@ -39,6 +39,12 @@ class Solver:
     priority: int
     declines: Declines
     run: Callable[[Any, Query], Any]
+
+    def certified(self, infimum: Infimum, floor: float) -> Infimum:
+        """The infimum, with a trivial outer bound in place of one that is not guaranteed."""
+        if self.guarantee in ("exact", "outer"):
+            return infimum
+        return replace(infimum, outer=floor)
 
 
 _registered: dict[tuple[str, str], Solver] = {}
@@ -130,4 +136,4 @@ def _load_plugins() -> None:
             entry.load()
         except ImportError as error:
             message = f"The solvers of {entry.value!r} could not be loaded: {error}"
-            warnings.warn(message, CredalWarning, stacklevel=2)
+            warn(message)

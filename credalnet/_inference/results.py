@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from credalnet._display import Table, joined, status
 from credalnet._network import Member
 from credalnet._types import State, Variable
 
@@ -40,7 +41,7 @@ class Bounds:
         self.lower, self.inner_lower = float(least.outer), float(least.inner)
         self.upper = 0.0 - float(least_negated.outer)
         self.inner_upper = 0.0 - float(least_negated.inner)
-        self.exact = least.exact and least_negated.exact and solver.guarantee != "none"
+        self.exact = least.exact and least_negated.exact
         self.solver = solver.name
 
     def lower_witness(self) -> Member:
@@ -53,8 +54,12 @@ class Bounds:
 
     def __repr__(self) -> str:
         inner = f"outer; inner [{self.inner_lower:.6g}, {self.inner_upper:.6g}]"
-        status = "exact" if self.exact else inner
-        return f"[{self.lower:.6g}, {self.upper:.6g}] ({status}, by {self.solver!r})"
+        return f"[{self.lower:.6g}, {self.upper:.6g}] ({status(self.exact, self.solver, inner)})"
+
+    def _repr_html_(self) -> str:
+        names = ["lower", "upper"] + ([] if self.exact else ["inner_lower", "inner_upper"])
+        row = [f"{getattr(self, name):.6g}" for name in names]
+        return Table(f"Bounds ({status(self.exact, self.solver)})", names, [row], 1).html()
 
 
 class Posterior:
@@ -113,8 +118,19 @@ class Posterior:
         return self._bounds[state]
 
     def __repr__(self) -> str:
-        status = "exact" if self.exact else "not exact: lower and upper are outer bounds"
-        return f"{self.to_frame()}\n({status}, by {self.solver!r})"
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+    def _table(self) -> Table:
+        shown = self.to_frame()
+        trust = status(self.exact, self.solver, "not exact: lower and upper are outer bounds")
+        rows = (
+            [joined(state if len(self.targets) > 1 else [state]), *(f"{x:.6g}" for x in values)]
+            for state, values in zip(self._bounds, shown.to_numpy(), strict=True)
+        )
+        return Table.of(f"Posterior ({trust})", [joined(self.targets), *shown], rows, len(shown))
 
 
 class Dominance:
@@ -136,11 +152,11 @@ class Dominance:
     """
 
     def __init__(self, log_ratio: Infimum, solver: Solver) -> None:
-        self._infimum = log_ratio
+        self._infimum = log_ratio = solver.certified(log_ratio, -math.inf)
         self.log_ratio = float(log_ratio.outer)
         self.ratio, self.inner_ratio = _exp(log_ratio.outer), _exp(log_ratio.inner)
         self.dominates = self.log_ratio > TOLERANCE
-        self.exact = log_ratio.exact and solver.guarantee != "none"
+        self.exact = log_ratio.exact
         self.solver = solver.name
 
     def witness(self) -> Member:
@@ -156,8 +172,8 @@ class Dominance:
         else:
             verdict = "does not dominate" if self._infimum.inner <= TOLERANCE else "undecided"
         inner = "" if self.exact else f" to {self.inner_ratio:.6g}"
-        status = "exact" if self.exact else "not exact"
-        return f"{verdict}: least ratio {self.ratio:.6g}{inner} ({status}, by {self.solver!r})"
+        trust = status(self.exact, self.solver, "not exact")
+        return f"{verdict}: least ratio {self.ratio:.6g}{inner} ({trust})"
 
 
 def _exp(value: float) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from credalnet._display import label
 from credalnet._graph import DAG, as_dag
 from credalnet._text import listed
 from credalnet._types import Ints, Variable
@@ -74,7 +75,8 @@ class IDMConstraints:
         tables, self._ties = tie_tables(self._prior, families + copies)
         ends = list(itertools.accumulate(math.prod(self._shape(scope)) for scope in tables))
         self._starts = dict(zip(tables, [0, *ends], strict=False))
-        rows, columns, signs, b = [], [], [], []
+        rows, columns, signs = [], [], []
+        b: list[float] = []
         for tie in self._ties:
             for scope, sign in ((tie.left, 1.0), (tie.right, -1.0)):
                 if scope is not None:
@@ -152,7 +154,7 @@ class IDMConstraints:
         return index.ravel()
 
     def _name(self, v: int) -> str:
-        return str(self._prior.nodes[v]) + "'" * (v >= len(self.dag))
+        return label(self._prior.nodes[v], longest=1000) + "'" * (v >= len(self.dag))
 
     def __str__(self) -> str:
         return "\n".join(in_text(tie, self._name) for tie in self._ties)

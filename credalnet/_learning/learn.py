@@ -1,7 +1,6 @@
 """From a DataFrame to the counts of every family."""
 
 import math
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from credalnet._errors import CredalWarning, TooLargeError
+from credalnet._errors import TooLargeError, warn
 from credalnet._graph import DAG, as_dag
 from credalnet._text import listed
 from credalnet._types import Floats, Ints, State, Variable
@@ -113,11 +112,9 @@ def _states_in(column: pd.Series) -> list[State]:
     if any(isinstance(state, float) and math.isinf(state) for state in states):
         raise ValueError(f"Column {column.name!r} holds an infinity, which is not a state.")
     if len(states) > 20 and any(isinstance(state, float) for state in states):
-        warnings.warn(
+        warn(
             f"Column {column.name!r} looks continuous, and each of its {len(states):,} values "
-            "became a state. Cut it into bins first.",
-            CredalWarning,
-            stacklevel=4,
+            "became a state. Cut it into bins first."
         )
     return states
 

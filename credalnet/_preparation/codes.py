@@ -1,6 +1,5 @@
 """Encoding raw rows as the positions of states, a block at a time."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from credalnet._errors import CredalWarning
+from credalnet._errors import warn
 from credalnet._text import listed
 from credalnet._types import Ints, State
 
@@ -58,8 +57,8 @@ class Codes:
         self._sizes = np.array([len(each) for each in states], dtype=np.uint32)
         self._identity = all(each == tuple(range(len(each))) for each in states)
         self._lookup = np.full((len(states), _LOOKUP_WIDTH), _UNSEEN, dtype=np.int32)
-        for row, each in zip(self._lookup, states, strict=True):
-            row[np.array(each, dtype=int)] = range(len(each))
+        for row, values in zip(self._lookup, states, strict=True):
+            row[np.array(values, dtype=int)] = range(len(values))
         self._positions = {
             k: {s: i for i, s in enumerate(features[k].states)} for k in self._others
         }
@@ -95,12 +94,10 @@ class Codes:
         """Give one warning for the unknown categories in all the blocks read."""
         if self._unseen:
             names = [self._features[k].name for k in sorted(self._unseen)]
-            warnings.warn(
+            warn(
                 f"Categories that were neither declared nor seen in training are treated as "
                 f"missing, in column{'s' * (len(names) > 1)} {listed(names)} (such as "
-                f"{self._unseen[min(self._unseen)]!r}). To keep them, declare them in `states=`.",
-                CredalWarning,
-                stacklevel=4,
+                f"{self._unseen[min(self._unseen)]!r}). To keep them, declare them in `states=`."
             )
 
     def _numbers(self, group: list[int], rows: slice) -> NDArray[Any]:

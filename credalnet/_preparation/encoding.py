@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from credalnet._errors import CredalWarning
+from credalnet._errors import warn
 from credalnet._graph import DAG
 from credalnet._learning.learn import sorted_states
 from credalnet._text import listed
@@ -170,11 +169,9 @@ def _categories(
         raise ValueError(f"Column {name!r} holds an infinity. Make it a gap or a finite value.")
     text = [value for value in found if isinstance(value, str)]
     if text and len(found) - len(text) > MOST_WHOLE_CATEGORIES and not forced:
-        warnings.warn(
+        warn(
             f"Column {name!r} mixes numbers with text such as {text[0]!r}, so each of its "
-            f"{len(found):,} values became a category. If the text marks gaps, make it NaN.",
-            CredalWarning,
-            stacklevel=2,
+            f"{len(found):,} values became a category. If the text marks gaps, make it NaN."
         )
     return found or None
 

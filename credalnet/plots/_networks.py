@@ -41,7 +41,7 @@ def network(
     dag, observed = net.dag, evidence_by_variable(net.dag, evidence or {})
     dag.encode(observed)
     graph = drawn_part(dag.to_networkx(), dag.topological_order)
-    lines = min(max(dag.shape(graph)), _MOST_STATES)
+    lines = min(max(dag.shape(graph.nodes - observed.keys()), default=1), _MOST_STATES)
     box = np.array([_WIDTH, _LINE * (lines + 1.6)])
     layout = lay_out(graph, tuple(box), _GAP)
     width, height = layout.size + np.array([0.2, 0.45])
@@ -49,14 +49,19 @@ def network(
     for route in layout.routes:
         ax.plot(*route.T, color=GREY, linewidth=1)
         ax.add_patch(Polygon(arrowhead(route, 0.1), color=GREY))
-    font = 8.5 * min(1, *(ax.bbox.size / ax.figure.dpi / [0.75 * width, 0.75 * height]))
+    font = 8.5 * min(1, *(np.array(ax.bbox.size) / ax.figure.dpi / [0.75 * width, 0.75 * height]))
     deadline, exact = Deadline(checked_time_limit(time_limit)), True
     for drawn, (node, centre) in enumerate(layout.centres.items()):
         left, top = centre - box / 2
         colour = ORANGE if node in observed else BLUE
         ax.add_patch(
             FancyBboxPatch(
-                (left, top), *box, boxstyle="round,pad=0,rounding_size=0.07", fc="white", ec=colour
+                (left, top),
+                box[0],
+                box[1],
+                boxstyle="round,pad=0,rounding_size=0.07",
+                fc="white",
+                ec=colour,
             )
         )
         more = f" (first {lines} states)" * (len(dag.states[node]) > lines and node not in observed)
@@ -70,7 +75,8 @@ def network(
         )
         if node in observed:
             ax.text(
-                *centre + np.array([0, _LINE]),
+                centre[0],
+                centre[1] + _LINE,
                 f"= {plain(observed[node], 24)}",
                 ha="center",
                 size=font,

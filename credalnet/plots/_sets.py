@@ -91,8 +91,12 @@ def shrinking_intervals(
     for rank, (value, colour) in enumerate(zip(strengths, colours(), strict=False)):
         with np.errstate(invalid="ignore"):
             band = hits / (total + value), (hits + value) / (total + value)
-        style = {"facecolor": to_rgba(colour, 0.45), "edgecolor": colour, "label": f"s = {value:g}"}
-        ax.fill_between(total, *band, zorder=1 - rank / len(strengths), **style)
+        style = {
+            "facecolor": 0.6 + 0.4 * np.array(to_rgba(colour)),
+            "edgecolor": colour,
+            "label": f"s = {value:g}",
+        }
+        ax.fill_between(total, *band, zorder=1.5 - rank / len(strengths), **style)
         handles.append(Patch(**style))
     (line,) = ax.plot(
         total[1:], hits[1:] / total[1:], color="black", linewidth=1, label="frequency"

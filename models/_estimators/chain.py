@@ -94,7 +94,7 @@ class CredalChain(CredalMultilabel):
         return order
 
     def _build(self, targets: Targets, tally: Tally) -> tuple[IDMNetwork, Query]:
-        names, order, varies = targets.names, self._parents, tally.alone.all(axis=1)
+        names, order, varies = targets.names, self._parents, tally.varies
         given = tally.by_column()[-len(order) :]
         extra = {
             (("label", names[earlier]), names[label]): given[step][label]
@@ -162,7 +162,7 @@ class CredalChain(CredalMultilabel):
 
     def _decided_under(self, network: IDMNetwork, query: Query) -> Bools:
         states = np.array([_states(tree) for tree in self._trees(network, query.rows)[0]])
-        return ~states.all(axis=2)[:, np.argsort(self._parents)]
+        return ~np.all(states, axis=2)[:, np.argsort(self._parents)]
 
     def _in_order(self, found: Sequences) -> Sequences:
         rows = np.asarray(found)[:, np.argsort(self._parents)]
@@ -175,7 +175,9 @@ class CredalChain(CredalMultilabel):
         """For each label: a query over all rows and the histories it sees, and each node's one."""
         names, m = self._targets.names, block.shape[1]
         for depth, label in enumerate(names[i] for i in self._parents):
-            observed = {(feature, label): k for k, feature in enumerate(self.features_)}
+            observed: dict[Any, int] = {
+                (feature, label): k for k, feature in enumerate(self.features_)
+            }
             earlier = [(("label", names[i]), label) for i in self._parents[:depth]]
             seen = [step for step, node in enumerate(earlier) if node in self.network_.dag]
             observed |= {earlier[step]: m + k for k, step in enumerate(seen)}
@@ -199,7 +201,9 @@ class CredalChain(CredalMultilabel):
             unproved |= ~answer.exact.reshape(len(block), -1).all(axis=1)
         labels = [self._targets.names[i] for i in self._parents]
         nodes = np.concatenate(levels, axis=2).swapaxes(0, 1)
-        return [ProbabilityTree(*each, labels) for each in nodes], {"unproved": unproved.sum()}
+        return [ProbabilityTree(low, high, labels) for low, high in nodes], {
+            "unproved": unproved.sum()
+        }
 
     def _each_tree(
         self,

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from credalnet._preparation.codes import Feature
 from credalnet._preparation.encoding import Encoder, check_options
 from credalnet._types import Floats, Ints
 
@@ -43,23 +44,18 @@ class Partitions:
         keep = check_options(self.names, bins, states, keep)
         used = [name for name in self.names if name in keep]
         step = max(1, GATHERED_CELLS // len(self))
-        features = []
+        features: list[Feature] = []
         for start in range(0, len(used), step):
             group = used[start : start + step]
-            rules = [
-                {k: v for k, v in given.items() if k in group}
-                if isinstance(given, Mapping)
-                else given
-                for given in (bins, states)
-            ]
+            rules = _only(bins, group), _only(states, group)
             features += Encoder.fit(self._X[group].compute(), *rules, None, weights).features
         return Encoder(tuple(self.names), True, tuple(features))
 
     def total(self, count: Callable[..., Any], labels: Ints, weights: Floats | None) -> Any:
         """The sum of ``count(partition, its labels, its weights)``."""
-        import dask
+        from dask.delayed import delayed
 
-        counter = dask.delayed(functools.partial(count))
+        counter = delayed(functools.partial(count))
         spans = itertools.starmap(slice, itertools.pairwise(self._ends))
         parts = [
             counter(part, labels[rows], None if weights is None else weights[rows])
@@ -79,12 +75,12 @@ def by_partition(method: F) -> F:
     def predict(self: Any, X: Any) -> Any:
         if not is_dask(X):
             return method(self, X)
-        import dask
         import dask.array
         import dask.dataframe
+        from dask.delayed import delayed
 
-        empty = method(self, _checked_frame(X).head(0, compute=False)._meta)
-        model = dask.delayed(self, traverse=False)
+        empty = method(self, _checked_frame(X)._meta)
+        model = delayed(self, traverse=False)
         parts = [getattr(model, method.__name__)(part) for part in X.to_delayed()]
         if isinstance(empty, pd.DataFrame | pd.Series):
             return dask.dataframe.from_delayed(parts, meta=empty, verify_meta=False)
@@ -94,6 +90,12 @@ def by_partition(method: F) -> F:
         )
 
     return cast(F, predict)
+
+
+def _only(option: Any, columns: list[Any]) -> Any:
+    return (
+        {k: v for k, v in option.items() if k in columns} if isinstance(option, Mapping) else option
+    )
 
 
 def _checked_frame(X: Any) -> Any:

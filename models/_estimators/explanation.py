@@ -65,7 +65,7 @@ class Explanation:
 
     def _compare(self) -> pd.DataFrame:
         observed, dag = self._network.arguments()["counts"], self._network.dag
-        rows = {}
+        rows: dict[Any, dict[str, float]] = {}
         for node in self._states[0]:
             cells = self._cells(node)
             if cells[0] != cells[1] and len(dag.states[node]) > 1:
@@ -80,7 +80,7 @@ class Explanation:
         factors = pd.DataFrame(list(rows.values()), index)
         with np.errstate(divide="ignore", invalid="ignore"):
             low, high = (np.log(factors[f"{side}_ratio"].to_numpy()) for side in _SIDES)
-            # A rejection rests on what speaks for the rival even so; a doubt on what the prior moves.
+            # A rejection rests on what favours the rival even so, and a doubt on what can move.
             weight = low if self.rejected else high - low
         has_zero = (factors[[f"{side}_count" for side in _SIDES]] == 0).any(axis=1)
         return factors.iloc[np.lexsort([-weight, ~has_zero])]

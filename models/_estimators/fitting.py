@@ -208,8 +208,9 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
     def _one_row(self, x: Any) -> Any:
         """A mapping, Series, list or table of one row, as a table."""
         if isinstance(x, Mapping | pd.Series):
-            named = self._encoder.named or isinstance(x, Mapping)
-            x = pd.DataFrame([dict(x)]) if named else [x.tolist()]
+            x = pd.DataFrame([dict(x)])
+            if not self._encoder.named and set(x.columns) == set(self._encoder.columns):
+                x = x[list(self._encoder.columns)]
         elif not hasattr(x, "tocsr") and np.ndim(x) == 1:
             x = x[None] if isinstance(x, np.ndarray) else [x]
         elif x is not None and np.ndim(x) == 1:

@@ -63,7 +63,8 @@ class Multilabel(Classifier):
         labels, features = self._targets.names, self._encoder.features
         counts: dict[Any, Floats] = dict(zip(labels, tally.alone, strict=True))
         counts |= {child: table for (_, child), table in links.items()}
-        replicas, observed = dict.fromkeys(extra or (), (0, 1)), {}
+        replicas: dict[Any, Any] = dict.fromkeys(extra or (), (0, 1))
+        observed: dict[Any, int] = {}
         for column, (feature, tables) in enumerate(zip(features, tally.by_column(), strict=False)):
             for label, table in zip(labels, tables, strict=True):
                 node = feature.name, label

@@ -1,12 +1,11 @@
 """The multilabel naive credal classifier and its Bayesian counterpart."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from credalnet._errors import CredalWarning
+from credalnet._errors import warn
 from credalnet._inference.query import Query
 from credalnet._inference.registry import choose_solver
 from credalnet._learning import IDMNetwork
@@ -38,15 +37,11 @@ class _Star(Multilabel):
         names, (root,) = targets.names, self._parents
         self.superclass_ = names[root]
         # Left in the tree, a label with an unseen state would make every other label undecided.
-        varies = tally.alone.all(axis=1)
+        varies = tally.varies
         if not varies.all() and len(names) > 1:
             constant = listed(name for name, ok in zip(names, varies, strict=True) if not ok)
             rest = "" if varies[root] else " That includes the superclass, so every label is."
-            warnings.warn(
-                f"Labels not seen in both states are detached and solved alone: {constant}.{rest}",
-                CredalWarning,
-                stacklevel=5,
-            )
+            warn(f"Labels not seen in both states are detached and solved alone: {constant}.{rest}")
         links = {
             (names[root], names[i]): tally.joint[i, :, -2:].T
             for i in np.flatnonzero(varies & varies[root])

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from credalnet._errors import CredalWarning
+from credalnet._errors import warn
 from credalnet._inference.query import Query, checked_time_limit
 from credalnet._inference.registry import Solver, choose_solver
 from credalnet._preparation.codes import Codes
@@ -137,18 +136,14 @@ class Classifier(Learner):
 
     def _warn(self, reported: Mapping[str, int]) -> None:
         if count := reported.get("impossible"):
-            warnings.warn(
+            warn(
                 f"{count:,} row(s) have probability zero under s = 0. They are left undecided, "
-                "and `predict` is arbitrary there. Use s > 0.",
-                CredalWarning,
-                stacklevel=6,
+                "and `predict` is arbitrary there. Use s > 0."
             )
         if count := reported.get("unproved"):
-            warnings.warn(
+            warn(
                 f"The answer for {count:,} row(s) was not proved exact within `time_limit`. Sets "
-                "and bounds there are outer ones.",
-                CredalWarning,
-                stacklevel=6,
+                "and bounds there are outer ones."
             )
 
     def _bdeu_posterior(self, X: Any) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from credalnet._preparation.codes import Codes
-from credalnet._types import Floats, Ints
+from credalnet._types import Bools, Floats, Ints
 
 from .threads import share_out
 
@@ -68,6 +68,11 @@ class Tally:
         table = functools.reduce(operator.add, share_out(count_blocks, blocks, n_jobs))
         table = table.reshape(q, n_states, -1)
         return cls(sizes, table[..., -1].copy(), np.delete(table, starts - 1, axis=2))
+
+    @property
+    def varies(self) -> Bools:
+        """Which labels were seen in every state."""
+        return np.all(self.alone > 0, axis=1)
 
     def by_column(self) -> list[Floats]:
         """For each column, the counts ``(label, label's state, column's state)``."""

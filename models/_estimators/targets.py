@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
+from credalnet._errors import warn
 from credalnet._learning.learn import sorted_states
 from credalnet._preparation.columns import as_array
 from credalnet._preparation.labels import class_values, encode_labels
@@ -55,7 +55,7 @@ class Targets:
         """One column, whose classes are given, declared by its type, or else seen."""
         if y.ndim == 2 and not isinstance(y, pd.DataFrame):
             message = "A column-vector y was passed when a 1d array was expected."
-            warnings.warn(message, DataConversionWarning, stacklevel=5)
+            warn(message, DataConversionWarning)
         y = _one_column(y)
         name = getattr(y, "name", None)
         if classes is None and isinstance(y.dtype, pd.CategoricalDtype):
@@ -97,11 +97,10 @@ class Targets:
         """
         if self.flat:
             values, known = class_values(_one_column(y))
-            positions, distinct = pd.factorize(np.where(known, values, None))
+            positions, distinct = pd.factorize(values)
             lookup = {state: i for i, state in enumerate(self.classes.tolist())}
             codes = np.array([*(lookup.get(v, -2) for v in distinct.tolist()), -1])[positions]
-            if weights is not None:
-                codes[weights == 0] = -1
+            codes[~known if weights is None else ~known | (weights == 0)] = -1
             if strict and (strange := codes == -2).any():
                 row = strange.argmax()
                 raise ValueError(

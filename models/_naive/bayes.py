@@ -96,7 +96,7 @@ class PreciseMaximality(Maximality):
         fits = self._roots[rows, range(configurations.shape[1]), configurations]
         above = configurations[:, self._parents]
         fits[:, below] = self._branches[rows, range(len(below)), above, configurations[:, below]]
-        return fits.all(axis=1)
+        return np.all(fits, axis=1)
 
     def configurations(self, row: int) -> Iterator[tuple[int, ...]]:
         options = [np.flatnonzero(states).tolist() for states in self._roots[row]]

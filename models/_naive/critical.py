@@ -69,7 +69,7 @@ def _of_binary_labels(forest: Forest, cells: Ints) -> Floats:
 
         def decided(rows: Ints, s: Floats, alone: Forest = alone) -> Bools:
             stars, some = Stars.build(alone, s), cells[rows]
-            return ~stars.states(some, stars.ends(some)).all(axis=2)
+            return ~np.all(stars.states(some, stars.ends(some)), axis=2)
 
         critical[:, star] = bisect(decided, len(cells), len(star))
     return critical

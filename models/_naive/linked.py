@@ -22,7 +22,7 @@ class ScreenedMaximality(Maximality):
         super().__init__(network, query)
         self._screen = StarMaximality(network, query, forest)
         self._kept = self._screen.states()
-        self._open = self._kept.all(axis=2).any(axis=1)
+        self._open = np.any(self._kept.all(axis=2), axis=1)
 
     def _generic(self, rows: Ints) -> Maximality:
         query = dataclasses.replace(self.query, rows=self.query.rows[rows])

@@ -56,7 +56,8 @@ def _given_superclass(
             n = mine[range(size), candidate[row]]
             terms = np.stack([np.ones(size), theirs.sum(axis=1), n, mine.sum(axis=1)], axis=1)
             terms = np.concatenate([forest.terms(cells[row], root, 1 - b, b), terms])
-            least[row] = minimum(terms, *forest.own[root, 0, [1 - b, b]], forest.s)
+            own = forest.own[root, 0]
+            least[row] = minimum(terms, own[1 - b], own[b], forest.s)
         return np.where(numerators > -np.inf, least, 0) + numerators
 
     other = theorem_1(chosen)

@@ -148,7 +148,7 @@ class StarMaximality(Maximality):
 
     def contains(self, configurations: Ints) -> Bools:
         only = np.ascontiguousarray(configurations[..., None] == [0, 1])
-        return self._stars.states(self._cells, self._ends, only).any(axis=2).all(axis=1)
+        return np.all(self._stars.states(self._cells, self._ends, only).any(axis=2), axis=1)
 
     def configurations(self, row: int) -> Iterator[tuple[int, ...]]:
         return self.within(row, np.ones((len(self.query.targets), 2), dtype=bool))

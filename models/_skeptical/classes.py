@@ -39,7 +39,9 @@ class _Joint:
         value = np.log(own) + np.log(top / bottom).sum(axis=1)
         slope = forest.s * (1 / own + (rises - falls).sum(axis=1))
         curve = forest.s**2 * ((falls**2 - rises**2).sum(axis=1) - 1 / own**2)
-        return np.where(value > -np.inf, [value, slope, curve], [[[-np.inf]], [[0]], [[0]]])
+        return np.where(
+            value > -np.inf, [value, slope, curve], np.array([-np.inf, 0, 0])[:, None, None]
+        )
 
 
 def class_bounds(forest: Forest, cells: Ints, deadline: Deadline) -> tuple[Floats, Floats, Bools]:

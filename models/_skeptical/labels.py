@@ -7,6 +7,7 @@ Every factor is monotone in it, so a stretch of t has a certified bound, and hal
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit
@@ -98,13 +99,13 @@ def _search(star: _Star, threshold: float | None, deadline: Deadline) -> tuple[F
     n_rows = len(star.cells)
     step = max(1, _CELLS_AT_ONCE // (star.cells.shape[1] + 8 * len(star.below)))
     outer, inner = (np.ones((n_rows, 1 + len(star.below), 2)) for _ in range(2))
-    stack = [(np.arange(n_rows), np.zeros(n_rows), np.ones(n_rows))]
+    stack: list[tuple[Any, ...]] = [(np.arange(n_rows), np.zeros(n_rows), np.ones(n_rows))]
 
     def is_open(bound: Floats, attained: Floats, gap: float) -> Bools:
         wide = attained - bound > gap
         if threshold is not None:
             wide = (bound <= threshold) & (attained > threshold) & (attained - bound > 1e-12)
-        return wide.any(axis=(1, 2))
+        return np.any(wide, axis=(1, 2))
 
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         for t in stack[0][1:]:

@@ -47,8 +47,11 @@ def test_class_intervals_enclose_a_grid_tightly(seed):
 def test_label_intervals_agree_with_the_generic_solver(seed, kind):
     X, Y, x, options = random_problem(seed, q=2 + seed % 2)
     clf = kind(**options | ({"s": 0} if seed == 1 else {})).fit(X, Y)
+    solver = "global-idm" if clf.s else "strong"
     for label, (lower, upper) in enumerate(clf.predict_intervals([x])[0]):
-        generic = cn.posterior(clf.network_, label, clf.evidence(x), time_limit=0.3)[1]
+        generic = cn.posterior(clf.network_, label, clf.evidence(x), time_limit=0.3, solver=solver)[
+            1
+        ]
         assert generic.lower - 1e-6 <= lower <= generic.inner_lower + 1e-6
         assert generic.inner_upper - 1e-6 <= upper <= generic.upper + 1e-6
         assert lower == pytest.approx(generic.inner_lower, abs=0.02)
@@ -115,3 +118,20 @@ def test_missing_labels(kind, gap):
     assert clf.network_.counts[0, "b"].tolist() == [[20, 0], [0, 20]]
     assert clf.predict_partial([["u"]]).iloc[0].tolist() == [pd.NA, 1, 0]
     assert clf.score(X, Y) == 1
+
+
+@pytest.mark.parametrize("state", [0, 1])
+def test_a_posterior_on_a_naive_network_takes_the_fast_path_and_has_witnesses(state):
+    X, Y = cn.models.swiss_example(merged=True)
+    clf = MNCC().fit(X, Y)
+    found = cn.posterior(clf.network_, "Italian", {"cantons": "GGI"})
+    assert (found.solver, found.exact) == ("mncc", True)
+    for member, bound in [
+        (found[state].lower_witness(), found.lower),
+        (found[state].upper_witness(), found.upper),
+    ]:
+        seen = {label: member.tables["cantons", label][:, 1] for label in Y}
+        joint = np.einsum(
+            "g,gf,gi,g,f,i->i", *(member.tables[label] for label in Y), *seen.values()
+        )
+        assert joint[state] / joint.sum() == pytest.approx(bound[state], abs=2e-6)
