@@ -27,12 +27,13 @@ class Abstaining(BaseEstimator):
 
     def fit(self, X, Y):
         self.credal_ = BinaryRelevanceNCC(s=self.s).fit(X, Y)
-        self.precise_ = BinaryRelevanceNBC().fit(X, Y)
+        # Each state gets a model, since 1 - p rounds to 0 for thousands of confident labels.
+        self.precise_ = [BinaryRelevanceNBC().fit(X, labels) for labels in (1 - Y, Y)]
         return self
 
     def predict_set(self, X):
-        p = self.precise_.predict_proba(X)
-        doubt = np.minimum(p, 1 - p)
+        absent, p = (model.predict_proba(X) for model in self.precise_)
+        doubt = np.minimum(absent, p)
         n_undecided = self.credal_.predict_set(X).all(axis=2).sum()
         abstains = np.zeros(p.shape, dtype=bool)
         abstains.flat[np.argsort(-doubt, axis=None, kind="stable")[:n_undecided]] = True

@@ -168,7 +168,7 @@ def figure_5(runs):
     for run in runs:
         point = run.n_labels, run.score("mncc", "joint_determinacy")
         ax.plot(*point, "o", color=ex.BLUE, clip_on=False)
-        ax.annotate(run.name, point, xytext=(6, 0), textcoords="offset points", va="center")
+        ax.annotate(run.name, point, xytext=(0, 5), textcoords="offset points", ha="center")
     ax.set(xscale="log", xlabel="labels", ylabel="joint determinacy of MNCC (%)")
     ax.set(xlim=(5, 220), ylim=(0, 100))
     ticks = [5, 10, 20, 50, 100, 200]
