@@ -79,7 +79,7 @@ class FractionSearch(Search):
     def close_to(self, value: float) -> float:
         if self._unit is None:
             return value - _GAP
-        return _log(math.exp(value) - _GAP * self._unit)
+        return safe_log(math.exp(value) - _GAP * self._unit)
 
     def improve(self, deadline: Deadline, point: Point | None = None) -> None:
         """Search locally, from a point or else from the best one known."""
@@ -151,7 +151,7 @@ class FractionSearch(Search):
         simplex.basis = basis
 
         def minimize(on_outputs: Floats) -> Solution:
-            costs = np.bincount(relaxation.outputs, on_outputs, len(low))
+            costs = np.bincount(relaxation.outputs, on_outputs, len(low)).astype(float)
             return simplex.minimize(costs, deadline)
 
         solution = minimize(top - bottom)
@@ -171,7 +171,7 @@ class FractionSearch(Search):
             least_top / (least_top + shortfall) if least_top > 0 else 0,
         )
         _fix_by_reduced_costs(low, high, solution.reduced, shortfall)
-        return Box(max(box.bound, level + _log(share)), low, high), solution, level
+        return Box(max(box.bound, level + safe_log(share)), low, high), solution, level
 
     def _try(self, point: Point, deadline: Deadline, *, anyway: bool = False) -> None:
         """Search locally from a point, if it is promising."""
@@ -241,5 +241,6 @@ def _fix_by_reduced_costs(low: Floats, high: Floats, reduced: Floats, shortfall:
     )
 
 
-def _log(value: float) -> float:
+def safe_log(value: float) -> float:
+    """The logarithm, or minus infinity for what is not positive."""
     return math.log(value) if value > 0 else -math.inf

@@ -11,7 +11,7 @@ from credalnet._types import Floats, Ints
 
 from .program import Sparse
 
-MAX_CELLS = 2**21
+MAX_CELLS = 2**20
 """The most cells that all the cliques may have, counting each once for every scope it holds."""
 
 _NOISE = 1e-11
@@ -117,7 +117,8 @@ class Polytope:
     def _link(self, separators: list[tuple[int, ...]]) -> None:
         """Make each clique agree with its parent, and each root sum to one."""
         self._grids, self._above = [], []
-        entries, totals = [], []
+        entries = []
+        totals: list[float] = []
         for i, (parent, separator) in enumerate(zip(self._parents, separators, strict=True)):
             state, length = self._project(i, separator), self._length(separator)
             self._grids.append(self._cells(i)[np.argsort(state, kind="stable")].reshape(length, -1))
@@ -147,7 +148,8 @@ class Polytope:
     def decompose(self, point: Floats) -> Mixture:
         """A mixture with nearly the given cells, which need only be nearly feasible."""
         left = np.array(point)
-        weights, atoms = [], []
+        weights: list[float] = []
+        atoms = []
         while sum(weights) < 1 - _NOISE:
             cells = self._min_sum(np.where(left > _NOISE, -np.log(np.maximum(left, _NOISE)), 1e9))
             weight = left[cells].min()

@@ -16,7 +16,7 @@ Entries = tuple[ArrayLike, ArrayLike, ArrayLike]
 _ROUNDING = 4 * float(np.finfo(float).eps)
 # HiGHS hands control back this often, so that Ctrl-C is heard.
 _SLICE_SECONDS = 0.25
-_OPTIONS = {
+_OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",
     "solver": "simplex",

@@ -11,7 +11,7 @@ from credalnet._inference.query import Deadline
 from credalnet._learning import IDMNetwork
 from credalnet._learning.junction import CliqueTooLargeError
 from credalnet._network import Member
-from credalnet._types import Floats, Ints
+from credalnet._types import Bools, Floats, Ints
 
 from .layout import Frame, layout_of
 from .logsum import LogSum, LogSumSearch
@@ -82,7 +82,7 @@ class Ratio:
         return Infimum(search.outer, search.inner, witness)
 
     @functools.cached_property
-    def _leaves(self) -> np.ndarray:
+    def _leaves(self) -> Bools:
         """Whether each node's prior variable is in no other factor.
 
         Given its parents, the prior of such a node can be at its worst in both rows at once:
@@ -131,9 +131,15 @@ class Ratio:
         # Equal factors cancel here, as terms with the same event and the same count merge.
         terms, term_of = np.unique(owners + 1j * shifts, return_inverse=True)
         events, owners = np.unique(terms.real.astype(int), return_inverse=True)
+        meanings = {
+            event: frozenset((v, side * differs[number[v]]) for v in scope)
+            for side, holding in enumerate((in_a, in_b))
+            for event, scope in zip(holding.tolist(), scopes, strict=True)
+        }
         function = LogSum(
             polytope,
             events,
+            [meanings[event] for event in events.tolist()],
             constant=float(np.log(self._n_a[leaves]).sum()),
             owners=owners,
             shifts=terms.imag.copy(),

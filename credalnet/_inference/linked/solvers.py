@@ -4,7 +4,6 @@ import dataclasses
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
-
 from typing import Any
 
 import numpy as np
@@ -19,15 +18,16 @@ from credalnet._network.network import per_network
 from credalnet._types import Floats
 
 from .descent import Fraction
-from .hidden import FractionSearch, Workspace
+from .hidden import FractionSearch, Workspace, safe_log
 from .layout import Frame, layout_of
 from .problem import Problem
 from .ratio import Ratio
 
 LocalBounds = Callable[[float], list[Infimum]]
 
-# The shares of the remaining time that go to branch and bound, and then to the local IDM.
-_PHASES = ((0.1, 0.03), (0.7, 0.4))
+# Each phase has the time that remains, up to some seconds. It gives one share of that to branch
+# and bound, and then one to the local IDM.
+_PHASES = ((10.0, 0.1, 0.03), (100.0, 0.7, 0.4))
 
 
 def needs_global_idm(network: CredalNetwork, query: Query) -> str | None:
@@ -66,30 +66,24 @@ def lower_expectations(network: IDMNetwork, query: Query) -> list[Infimum]:
     """Enclose the lower expectation of each gamble, given the evidence."""
     assert query.gambles is not None
     deadline = Deadline(query.time_limit)
-    gambles = query.gambles.reshape(len(query.gambles), -1)
-    least, spans = gambles.min(axis=1), np.ptp(gambles, axis=1)
-
     # Gambles that agree once scaled to [0, 1], as those of a binary target do, share a search.
     tasks: dict[tuple[bytes, float | None], _Task] = {}
-    chosen: list[_Task | None] = []
-    for gamble, low, span in zip(gambles, least.tolist(), spans.tolist(), strict=True):
-        if span == 0:
-            chosen.append(None)
-            continue
-        scaled = (gamble - low) / span
-        threshold = None if query.threshold is None else (query.threshold - low) / span
-        task = tasks.setdefault((scaled.tobytes(), threshold), _Task(scaled, threshold))
-        task.unit = min(task.unit, 1 / span)
-        chosen.append(task)
-    found = {}
-    if tasks:
-        infima = _solve_scaled(network, query, list(tasks.values()), deadline)
-        found = dict(zip(tasks.values(), infima, strict=True))
+    scalings: list[tuple[_Task | None, float, float]] = []
+    for gamble in query.gambles:
+        low, span, task = float(gamble.min()), float(np.ptp(gamble)), None
+        if span > 0:
+            scaled, at = (gamble.ravel() - low) / span, None
+            if query.threshold is not None:
+                # Outside the gamble's range there is nothing to decide, and 1 ends a search.
+                at = min((query.threshold - low) / span, 1.0) if query.threshold >= low else 1.0
+            task = tasks.setdefault((scaled.tobytes(), at), _Task(scaled, at))
+            task.unit = min(task.unit, 1 / span)
+        scalings.append((task, low, span))
+    infima = _solve_scaled(network, query, list(tasks.values()), deadline) if tasks else []
+    found = dict(zip(tasks.values(), infima, strict=True))
     return [
-        Infimum(low, low, network.bdeu)
-        if task is None
-        else _mapped(found[task], lambda value, low=low, span=span: low + span * value)
-        for task, low, span in zip(chosen, least.tolist(), spans.tolist(), strict=True)
+        _affine(found[task], low, span) if task else Infimum(low, low, network.bdeu)
+        for task, low, span in scalings
     ]
 
 
@@ -121,17 +115,15 @@ def _solve_scaled(
             gambles=gambles.reshape(-1, *shape),
             threshold=None if query.threshold is None else 0.0,
         )
-        return [
-            _mapped(infimum, lambda value, at=at: _log(value + at))
-            for infimum, at in zip(infima, thresholds, strict=True)
-        ]
+        pairs = zip(infima, thresholds, strict=True)
+        return [_mapped(_affine(infimum, at, 1.0), safe_log) for infimum, at in pairs]
 
     workspace = Workspace(Problem(network, frame), len(tasks))
     searches = []
     for task in tasks:
         with np.errstate(divide="ignore"):
             fraction = Fraction(workspace.problem, np.log(task.gamble), 0 * task.gamble)
-        threshold = None if task.threshold is None else _log(task.threshold)
+        threshold = None if task.threshold is None else safe_log(task.threshold)
         searches.append(FractionSearch(workspace, fraction, threshold, task.unit))
     _run(searches, local_bounds, deadline)
     return [Infimum(math.exp(s.outer), math.exp(s.inner), s.witness) for s in searches]
@@ -149,7 +141,7 @@ def _by_odds(
         if ratio.has_hidden:
             return None
         at = task.threshold
-        threshold = None if at is None else _log(at) - _log(1 - at)
+        threshold = None if at is None else safe_log(at) - safe_log(1 - at)
         odds = ratio.infimum(threshold, Deadline(deadline.remaining / (len(tasks) - i)))
         found.append(_mapped(odds, lambda value: math.exp(-np.logaddexp(0, -value))))
     return found
@@ -158,13 +150,14 @@ def _by_odds(
 def _run(searches: list[FractionSearch], local_bounds: LocalBounds, deadline: Deadline) -> None:
     """Share the time between local search, the local IDM's bounds, and branch and bound."""
     for i, search in enumerate(searches):
-        search.improve(Deadline(deadline.remaining / (len(searches) - i + 2)))
+        if not deadline.passed:
+            search.improve(Deadline(deadline.remaining / (len(searches) - i + 2)))
     local_is_final = False
-    for own_share, local_share in _PHASES:
-        _take_turns(searches, Deadline(deadline.remaining * own_share))
+    for seconds, own_share, local_share in _PHASES:
+        _take_turns(searches, Deadline(min(deadline.remaining, seconds) * own_share))
         if not local_is_final and any(search.local_idm_may_help() for search in searches):
             try:
-                infima = local_bounds(deadline.remaining * local_share)
+                infima = local_bounds(min(deadline.remaining, seconds) * local_share)
             except (SolverError, TooLargeError):
                 infima = []
             local_is_final = deadline.passed or all(infimum.exact for infimum in infima)
@@ -197,5 +190,5 @@ def _mapped(infimum: Infimum, increasing: Callable[[float], float]) -> Infimum:
     return Infimum(increasing(infimum.outer), increasing(infimum.inner), infimum.witness)
 
 
-def _log(value: float) -> float:
-    return math.log(value) if value > 0 else -math.inf
+def _affine(infimum: Infimum, shift: float, scale: float) -> Infimum:
+    return _mapped(infimum, lambda value: shift + scale * value)

@@ -40,7 +40,7 @@ def member(
     """
     prior = prior_structure(network.dag, network.cut)
     weight = max(weight * mixture.weights.min(), 1e-200)
-    limit_of = {}
+    limit_of: dict[int, Limit] = {}
     for scope, n_heads, table in limits:
         heads = tuple(range(-n_heads, 0))
         smooth = (table + _SMOOTHING) / (table + _SMOOTHING).sum(axis=heads, keepdims=True)
