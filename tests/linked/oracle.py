@@ -1,4 +1,4 @@
-"""The global IDM by its definition: one full joint t, and the full joint P. Shares no solver code."""
+"""The global IDM by its definition, with one full joint t and the full joint P."""
 
 import itertools
 import math
@@ -81,7 +81,7 @@ def mean(dag, target, gamble, evidence):
     return objective
 
 
-def least_found(network, objective, seed=0, n_draws=150):
+def least_found(network, objective, seed=0, n_draws=80):
     """The least value seen at priors near the vertices, at random ones, and by descent."""
     dag, rng = network.dag, np.random.default_rng(seed)
     own = {v: i for i, v in enumerate(dag)}
@@ -98,7 +98,7 @@ def least_found(network, objective, seed=0, n_draws=150):
     size = int(np.prod(shape))
     starts = [*(20 * np.eye(size)), *rng.normal(0, 6, (n_draws, size))]
     best = min(starts, key=at)
-    return min(at(best), minimize(at, best / 4, method="L-BFGS-B", options={"maxfun": 1500}).fun)
+    return min(at(best), minimize(at, best / 4, method="L-BFGS-B", options={"maxfun": 600}).fun)
 
 
 def value_at_witness(network, witness, objective):

@@ -16,11 +16,11 @@ Entries = tuple[ArrayLike, ArrayLike, ArrayLike]
 _ROUNDING = 4 * float(np.finfo(float).eps)
 # HiGHS hands control back this often, so that Ctrl-C is heard.
 _SLICE_SECONDS = 0.25
+_AUTOMATIC, _PRIMAL = 0, 4
 _OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",
     "solver": "simplex",
-    "simplex_strategy": 0,
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
     "simplex_scale_strategy": 0,
@@ -117,13 +117,11 @@ class Simplex:
         """Bound the least ``costs @ x`` from below."""
         highs = self._highs
         highs.changeColsCost(len(costs), np.arange(len(costs), dtype=np.int32), costs)
-        while True:
-            seconds = min(deadline.remaining, _SLICE_SECONDS)
-            highs.setOptionValue("time_limit", highs.getRunTime() + seconds)
-            highs.run()
-            status = highs.getModelStatus()
-            if status != self._status.kTimeLimit or deadline.passed:
-                break
+        status = self._run(_AUTOMATIC, deadline)
+        if status not in (self._status.kOptimal, self._status.kInfeasible) and not deadline.passed:
+            # Nearly equal columns can stall the dual simplex method.
+            highs.clearSolver()
+            status = self._run(_PRIMAL, deadline)
         if status == self._status.kInfeasible:
             _, found, ray = highs.getDualRay()
             if found and (proof := self._certify(0 * costs, ray, None)).bound > 0:
@@ -132,6 +130,16 @@ class Simplex:
         duals = np.array(solution.row_dual) if solution.dual_valid else np.zeros(len(self._row_low))
         point = np.array(solution.col_value) if status == self._status.kOptimal else None
         return self._certify(costs, duals, point)
+
+    def _run(self, strategy: int, deadline: Deadline) -> Any:
+        highs = self._highs
+        highs.setOptionValue("simplex_strategy", strategy)
+        while True:
+            seconds = min(deadline.remaining, _SLICE_SECONDS)
+            highs.setOptionValue("time_limit", highs.getRunTime() + seconds)
+            highs.run()
+            if (status := highs.getModelStatus()) != self._status.kTimeLimit or deadline.passed:
+                return status
 
     def _certify(self, costs: Floats, duals: Floats, point: Floats | None) -> Solution:
         sides = np.where(duals > 0, self._row_low, self._row_high)

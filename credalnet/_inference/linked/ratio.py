@@ -129,7 +129,7 @@ class Ratio:
         shifts = np.concatenate([self._row_b, self._n_b, self._row_a, self._n_a[inside]])
         signs = np.concatenate([~empty, -1.0 * ~empty, np.full(len(nodes), -1), inside[inside]])
         # Equal factors cancel here, as terms with the same event and the same count merge.
-        terms, term_of = np.unique(owners + 1j * shifts, return_inverse=True)
+        terms, term_of = np.unique(owners + 1j * _snapped(shifts), return_inverse=True)
         events, owners = np.unique(terms.real.astype(int), return_inverse=True)
         meanings = {
             event: frozenset((v, side * differs[number[v]]) for v in scope)
@@ -187,6 +187,13 @@ class Ratio:
             table[..., self._b[node]] = 1
             limits.append(Limit(layout.scopes[node], 1, table))
         return member(self._network, Mixture(mixture.weights, atoms), limits)
+
+
+def _snapped(counts: Floats) -> Floats:
+    """Make equal the counts that differ only by rounding, as sums of fractional ones do."""
+    distinct, at = np.unique(counts, return_inverse=True)
+    new = np.diff(distinct, prepend=-1.0) > 1e-14 * distinct
+    return distinct[new][np.cumsum(new) - 1][at]
 
 
 def _decided(outer: float, inner: float, threshold: float | None) -> bool:

@@ -183,7 +183,7 @@ def _local_network(network: IDMNetwork) -> IDMNetwork:
 def _solve_locally(task: str, network: IDMNetwork, query: Query, **changes: Any) -> Any:
     """The answer under the local IDM, which holds every member of the global one."""
     local, query = _local_network(network), dataclasses.replace(query, **changes)
-    return choose_solver(task, local, query, "strong").run(local, query)
+    return choose_solver(task, local, query).run(local, query)
 
 
 def _mapped(infimum: Infimum, increasing: Callable[[float], float]) -> Infimum:
