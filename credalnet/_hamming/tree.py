@@ -1,10 +1,12 @@
 """Imprecise probability trees over binary labels."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from credalnet._display import Table, assignment, interval
 from credalnet._graph import DAG
 from credalnet._inference.answers import TOLERANCE
 from credalnet._network import CredalNetwork
@@ -122,3 +124,18 @@ class ProbabilityTree:
 
     def __repr__(self) -> str:
         return f"<ProbabilityTree over {len(self.labels)} labels>"
+
+    def __str__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+    def _table(self) -> Table:
+        def row(node: int) -> list[Any]:
+            history = dict(zip(self.labels, bin(node + 1)[3:], strict=False))
+            bounds = interval(self.lower[node], self.upper[node])
+            return [self.labels[len(history)], assignment(history), bounds]
+
+        header, nodes = ["label", "given", "P(label = 1)"], self.lower.size
+        return Table.of(repr(self)[1:-1], header, map(row, range(nodes)), nodes)
