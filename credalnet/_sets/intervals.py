@@ -191,7 +191,7 @@ class IDM(Intervals):
             raise ValueError(f"The counts must not be negative; got {shown(self.counts)}.")
         if not isinstance(s, Real) or not 0 <= float(s) < math.inf:
             raise ValueError(f"s must be a finite number, zero or more; got {s!r}.")
-        self.s = float(s)
+        self.s: float = float(s)
         n = self.counts if self.s or self.counts.any() else np.ones(len(self.counts))
         total = n.sum() + self.s
         self._store(*_mixed(n / total, self.s / total))
@@ -241,8 +241,8 @@ def interval_vertices(lower: Floats, upper: Floats, limit: int) -> Floats:
     if len(full) > limit:
         raise TooLargeError(f"These intervals have too many vertices to list (over {limit:,}).")
     points = np.where(full, upper, lower)
-    (inside,) = np.nonzero(between >= 0)
-    points[inside, between[inside]] += left[inside]
+    (partial,) = np.nonzero(between >= 0)
+    points[partial, between[partial]] += left[partial]
     return points
 
 

@@ -75,6 +75,11 @@ class Halfspaces(CredalSet):
     array([1.   , 0.333, 1.   ])
     """
 
+    A: Floats
+    b: Floats
+    A_eq: Floats | None
+    b_eq: Floats | None
+
     def __init__(
         self,
         A: ArrayLike | None = None,

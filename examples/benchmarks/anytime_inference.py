@@ -68,7 +68,7 @@ def main():
     parser.add_argument("--queries", type=int, default=12)
     parser.add_argument("--seconds", type=float, default=10.0)
     arguments = parser.parse_args()
-    cn.posterior(loopy_network(5), 4)  # Compile or load the kernels.
+    cn.posterior(loopy_network(30), 29)  # Compile or load the kernels.
     print("| Network | Proved exact | Median gap | Largest gap | Median time | Longest time |")
     print("|---|---|---|---|---|---|")
     for name in arguments.networks:

@@ -8,7 +8,7 @@ import pytest
 
 import credalnet as cn
 from credalnet._inference.query import Deadline
-from credalnet._inference.separate import circuit, plan, rows, search, strong
+from credalnet._inference.separate import circuit, engine, plan, rows, search, strong
 from tests.separate import oracle
 
 SEEDS = range(int(os.environ.get("CREDALNET_SEEDS", 50)))
@@ -106,6 +106,23 @@ def test_likelihoods_of_very_different_sizes(seed):
     check_expectation(rng, network, joints, [seed % 3], {3: 0, 4: 0}, solver="strong")
 
 
+@pytest.mark.parametrize("seed", SEEDS[:20])
+def test_uncompiled_kernels(seed, monkeypatch):
+    monkeypatch.setattr(engine.engine, "compiled", False)
+    monkeypatch.setattr(engine.Engine, "should_compile", lambda self, _: False)
+    monkeypatch.setattr(strong, "PLAIN_SECONDS", 60)
+    check_expectation(*oracle.random_case(seed, n=3 + seed % 3), solver="strong")
+
+
+def test_a_query_too_slow_uncompiled_is_finished_compiled(monkeypatch):
+    monkeypatch.setattr(engine.engine, "compiled", False)
+    monkeypatch.setattr(engine.engine, "plain_seconds", 0)
+    monkeypatch.setattr(engine.Engine, "should_compile", lambda self, _: self.plain_seconds > 0)
+    monkeypatch.setattr(strong, "PLAIN_SECONDS", 0)
+    check_expectation(*oracle.random_case(0), solver="strong")
+    assert engine.engine.compiled
+
+
 def check_enclosure(seed, **options):
     rng, network, joints, targets, evidence = oracle.random_case(seed, n=6)
     gamble = rng.normal(size=network.dag.shape(targets))
@@ -119,7 +136,7 @@ def check_enclosure(seed, **options):
 
 
 def test_stopped_at_any_point_the_bounds_enclose_the_answer(monkeypatch):
-    monkeypatch.setattr(search, "_SLICE", 1)
+    monkeypatch.setattr(engine.Engine, "operands_per_call", 1)
     exact = []
     for seed, stop in itertools.product(SEEDS[:25], [0, 7, 25, 60]):
         looks = itertools.count(-stop)
@@ -131,7 +148,6 @@ def test_stopped_at_any_point_the_bounds_enclose_the_answer(monkeypatch):
 
 @pytest.mark.parametrize(("memory", "relaxed"), [(0, 200), (0, 600), (100, 200)])
 def test_with_too_little_memory_the_bounds_enclose_the_answer(memory, relaxed, monkeypatch):
-    strong._compile()
     monkeypatch.setattr(plan, "MAX_OPERANDS", memory)
     monkeypatch.setattr(circuit, "MAX_OPERANDS", relaxed)
     exact = [check_enclosure(seed) for seed in SEEDS]

@@ -12,7 +12,7 @@ The kernels share one file because numba's cache does not notice changes in anot
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -69,9 +69,10 @@ class Circuit(NamedTuple):
 
 
 # Kernels allocate nothing, so counting references to their arrays would be pure cost.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INTERNAL: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
 kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
-helper = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+helper = numba.njit(**_INTERNAL)
 
 
 @numba.njit(inline="always")

@@ -16,6 +16,7 @@ from credalnet._types import Floats
 from ..query import Deadline
 from . import kernels
 from .circuit import Builder, exact_circuit
+from .engine import engine
 from .goal import Goal
 from .plan import plan
 from .tables import Product
@@ -86,7 +87,7 @@ class Orders:
 def _looseness(builder: Builder, goal: Goal) -> float:
     """How far a circuit is from settling a goal, on a log scale, with a charge for its size."""
     goal.load(circuit := builder.fresh())
-    if kernels.holds(circuit, goal.aim(1e-12)):
+    if engine.holds(circuit, goal.aim(1e-12)):
         return -math.inf
     mantissa, exponent = circuit.mantissa[kernels.LOW, -1], circuit.exponent[kernels.LOW, -1]
     size = math.log(len(circuit.operands) + 300)

@@ -14,13 +14,11 @@ from credalnet._types import Bools, Floats
 from ..query import Deadline
 from . import kernels
 from .circuit import Builder, exact_circuit, relaxed_circuit
+from .engine import engine
 from .goal import Goal
 from .orders import Orders
 from .plan import plan
 from .tables import Product
-
-_SLICE = 400_000
-"""The operands that one call of a kernel may visit: the clock and Ctrl-C are seen in between."""
 
 _QUICK_NODES = 200
 _FARTHEST = math.asinh(1e8)
@@ -58,9 +56,9 @@ class Search:
         circuit = (self.members or self.bounds).circuit
         circuit.numerator[:] = circuit.denominator[:] = 1
         if self.members is None:
-            return not kernels.holds(self.bounds.fresh(), 1.0)
+            return not engine.holds(self.bounds.fresh(), 1.0)
         circuit.member[:] = self.members.centre
-        return not math.isnan(kernels.log_ratio(circuit, True))
+        return not math.isnan(engine.log_ratio(circuit, True))
 
     def run(self, goals: list[Goal]) -> None:
         """Work on the goals until all are settled or the time is up."""
@@ -105,7 +103,7 @@ class Search:
         self.possible()
         shares = np.zeros(len(circuit.numerator))
         if len(goals) > 16:  # One pass gives the probability of every leaf.
-            kernels.differentiate(circuit, kernels.MEMBER, False)
+            engine.differentiate(circuit, kernels.MEMBER, False)
             weights = circuit.weight[kernels.MEMBER, kernels.LEAVES :][: len(shares)]
             shares = weights / weights.sum()
         for goal in goals:
@@ -117,7 +115,7 @@ class Search:
                 goal.inner, goal.member = math.inf if above > below else -200.0, members.centre
                 continue
             else:
-                goal.inner = kernels.log_ratio(circuit, False)
+                goal.inner = engine.log_ratio(circuit, False)
             goal.member = members.centre
             if precise or math.isinf(goal.inner):
                 goal.outer = goal.inner
@@ -130,7 +128,7 @@ class Search:
         for _ in range(20 // steps):
             if level == -math.inf or self._deadline.passed:
                 break
-            before, level = level, kernels.climb(circuit, member, level, frozen, steps)
+            before, level = level, engine.climb(circuit, member, level, frozen, steps)
             if level > before - 1e-13:
                 break
         goal.offer(level, member.copy())
@@ -152,9 +150,9 @@ class Search:
             if goal.settled or deadline.passed:
                 return
             member, shaken = goal.member.copy(), self._rng.random(len(circuit.blocks)) < 0.5
-            kernels.shake(circuit, member, self._rng.random(len(member)), shaken)
+            engine.shake(circuit, member, self._rng.random(len(member)), shaken)
             circuit.member[:] = member
-            if (level := kernels.log_ratio(circuit, True)) < math.inf:
+            if (level := engine.log_ratio(circuit, True)) < math.inf:
                 level = self._ascend(goal, member, level, shaken)
                 self._ascend(goal, member, level, np.zeros_like(shaken))
 
@@ -164,10 +162,10 @@ class Search:
             return
         circuit = self.bounds.fresh()
         goal.load(circuit)
-        kernels.holds(circuit, max(goal.outer, -30) + 1e-3)
-        kernels.differentiate(circuit, kernels.LOW, False)
+        engine.holds(circuit, max(goal.outer, -30) + 1e-3)
+        engine.differentiate(circuit, kernels.LOW, False)
         member, everything = self.bounds.centre.copy(), np.ones(len(circuit.blocks), dtype=bool)
-        kernels.shake(circuit, member, circuit.gradient, everything)
+        engine.shake(circuit, member, circuit.gradient, everything)
         member += 1e-6 * (self.bounds.centre - member)  # It must not rule out the evidence.
         mirror = Goal(-goal.gamble, inner=-goal.outer)
         self._bisect(mirror, lambda: self.bounds.pinned(member), 18)
@@ -185,7 +183,7 @@ class Search:
             if not self._worth(goal):
                 return
             middle = (low + high) / 2
-            if kernels.holds(circuit, math.sinh(middle)):
+            if engine.holds(circuit, math.sinh(middle)):
                 low, goal.outer = middle, min(math.sinh(middle), goal.inner)
             else:
                 high = middle
@@ -207,14 +205,14 @@ class Search:
             slack = 1e-12 + 1e-15 * (len(circuit.blocks) + abs(goal.inner))
             level = min(level, goal.aim(slack, goal.step))
             chunk = min(_per_call(builder), budget)
-            status, depth, count = kernels.search(circuit, level, slack / 2, depth, chunk)
+            status, depth, count = engine.search(circuit, level, slack / 2, depth, chunk)
             visited, budget = visited + count, budget - count
             if status == kernels.PROVED:
                 goal.outer = goal.inner if level >= goal.inner - slack else max(level, goal.outer)
                 goal.step, goal.nodes = min(2 * goal.step, 1.0), max(visited, goal.nodes)
                 return
             if status == kernels.FOUND:
-                goal.offer(kernels.log_ratio(circuit, False), circuit.member.copy())
+                goal.offer(engine.log_ratio(circuit, False), circuit.member.copy())
                 self._climb(goal)
             if budget <= 0 or clock.passed:
                 if patience is None:
@@ -228,4 +226,4 @@ class Search:
 
 def _per_call(builder: Builder) -> int:
     """The nodes that one call of the search kernel may visit."""
-    return max(1, _SLICE // (len(builder.circuit.operands) + 50))
+    return max(1, engine.operands_per_call // (len(builder.circuit.operands) + 50))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import time
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -13,8 +14,8 @@ from credalnet._types import Floats, Variable
 
 from ..answers import Infimum
 from ..query import Deadline, Query
-from . import kernels
 from .circuit import Builder
+from .engine import PLAIN_SECONDS, engine
 from .evidence import impossible
 from .goal import Goal
 from .pendant import absorb
@@ -83,9 +84,31 @@ def _solve(
     seconds: float,
 ) -> dict[Goal, Witness] | None:
     """Work on the goals and return their witnesses, or None if what is known is impossible."""
-    _compile()
-    deadline = Deadline(seconds)
-    product, rest = product_of(network, targets, known).split()
+    started = time.monotonic()
+    whole = product_of(network, targets, known)
+    seconds -= time.monotonic() - started
+    _prepare(whole)  # Before the clock starts, or the first answer would be a poor one.
+    if engine.compiled:
+        return _search(network, targets, known, whole, goals, Deadline(seconds))
+    with np.errstate(all="ignore"):
+        witnesses = _search(
+            network, targets, known, whole, goals, Deadline(min(seconds, PLAIN_SECONDS))
+        )
+    engine.plain_seconds += (spent := time.monotonic() - started)
+    if witnesses and seconds > spent >= PLAIN_SECONDS and not all(g.settled for g in goals):
+        return _solve(network, targets, known, goals, seconds - spent)
+    return witnesses
+
+
+def _search(
+    network: CredalNetwork,
+    targets: tuple[Variable, ...],
+    known: Known,
+    whole: Product,
+    goals: list[Goal],
+    deadline: Deadline,
+) -> dict[Goal, Witness] | None:
+    product, rest = whole.split()
     if not _possible(rest):
         return None
     enclosed = any(
@@ -114,7 +137,9 @@ def _possible(product: Product) -> bool:
     observed = (table for table in product.tables if table.state_at is not None)
     if all(t.rows.centre[t.row_at, t.state_at].all() for t in observed):
         return True
-    return Search(product, Deadline(0)).possible()
+    _prepare(product)
+    with np.errstate(all="ignore"):
+        return Search(product, Deadline(0)).possible()
 
 
 def _member(
@@ -126,10 +151,8 @@ def _member(
     return member_of(network, draft)
 
 
-@functools.cache
-def _compile() -> None:
-    """Compile or load the kernels before any clock starts."""
-    circuit = Search(Product([], [2], (0,)), Deadline(0)).bounds.circuit
-    kernels.search(circuit, -1.0, 0.0, 0, 1)
-    kernels.shake(circuit, circuit.member, circuit.gradient, circuit.stale)
-    kernels.climb(circuit, circuit.member.copy(), 0.0, circuit.stale.copy(), 0)
+def _prepare(product: Product) -> None:
+    """Compile the kernels, if the product calls for it."""
+    n_leaves = math.prod(product.sizes[v] for v in product.targets)
+    if engine.should_compile(n_leaves + sum(table.rows.points.size for table in product.tables)):
+        engine.compile(Search(Product([], [2], (0,)), Deadline(0)).bounds.circuit)

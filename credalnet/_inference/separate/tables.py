@@ -131,7 +131,7 @@ def product_of(
             sides = [tuple(i[s] if isinstance(i, tuple) else i for i in index) for s in (0, 1)]
             used, row_at = np.unique([grid[side] for side in sides], return_inverse=True)
         else:
-            used = np.ravel(grid[tuple(index)])  # type: ignore[arg-type]
+            used = np.ravel(grid[tuple(index)])
             row_at = np.arange(len(used))
         row_at = row_at.reshape([sizes[v] for v in scope])
         state_at = None

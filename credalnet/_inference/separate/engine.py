@@ -1,0 +1,66 @@
+"""Runs the kernels as plain Python until compiling them is worth the wait."""
+
+import functools
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from . import kernels
+
+PLAIN_SECONDS = 1.0
+"""How long a process may spend in uncompiled kernels."""
+
+_PLAIN_NUMBERS = 600
+"""A problem given by more numbers than this is always compiled."""
+
+
+class Engine:
+    """Has the kernels as its attributes.
+
+    Attributes
+    ----------
+    compiled : bool
+    plain_seconds : float
+        The time spent on queries before it was.
+    """
+
+    def __init__(self) -> None:
+        self.compiled, self.plain_seconds = False, 0.0
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(kernels, name) if self.compiled else _plain()[name]
+
+    @property
+    def operands_per_call(self) -> int:
+        """The work of one call of a kernel. The clock and Ctrl-C are seen between calls."""
+        return 400_000 if self.compiled else 2_000
+
+    def should_compile(self, n_numbers: int) -> bool:
+        """Whether a problem is large, small ones have added up, or a cache makes it quick."""
+        if self.compiled:
+            return False
+        cached = Path(kernels.search.stats.cache_path).glob("kernels.search-*.nbi")
+        return n_numbers > _PLAIN_NUMBERS or self.plain_seconds >= PLAIN_SECONDS or any(cached)
+
+    def compile(self, circuit: kernels.Circuit) -> None:
+        """Compile or load every kernel now, by running it on a trivial circuit."""
+        kernels.log_ratio(circuit, True)
+        kernels.differentiate(circuit, kernels.MEMBER, False)
+        kernels.holds(circuit, 0.0)
+        kernels.search(circuit, -1.0, 0.0, 0, 1)
+        kernels.shake(circuit, circuit.member, circuit.gradient, circuit.stale)
+        kernels.climb(circuit, circuit.member, 0.0, circuit.stale, 0)
+        self.compiled = True
+
+
+@functools.cache
+def _plain() -> dict[str, Any]:
+    """The kernels' module again, with each function calling the others uncompiled."""
+    names = dict(vars(kernels))
+    for name, value in names.items():
+        if hasattr(value, "py_func"):
+            names[name] = FunctionType(value.py_func.__code__, names)
+    return names
+
+
+engine = Engine()
