@@ -50,6 +50,16 @@ def posterior(
     ------
     ImpossibleEvidenceError
         If every member gives the evidence probability zero.
+
+    Examples
+    --------
+    >>> from credalnet import DAG, Intervals
+    >>> net = CredalNetwork(DAG([("Ill", "Test")], states={"Ill": 2, "Test": 2}), {
+    ...     "Ill": Intervals([0.8, 0.1], [0.9, 0.2]),
+    ...     "Test": {0: [0.9, 0.1], 1: [0.1, 0.9]},
+    ... })
+    >>> posterior(net, "Ill", {"Test": 1})[1]
+    [0.5, 0.692308] (exact, by '2u')
     """
     query = make_query(network, target, evidence, time_limit)
     shape = gamble_shape(network.dag, query.targets, math.prod(network.dag.shape(query.targets)))

@@ -190,3 +190,11 @@ def test_crepo():
         assert found.exact, name
         expected = lines.sort_values("state")[["lower", "upper"]].to_numpy(dtype=float)
         assert found.to_frame().to_numpy() == pytest.approx(expected, abs=1e-9), name
+
+
+def test_too_many_joint_states_are_refused():
+    net = contaminated([(i, i + 1) for i in range(20)])
+    with pytest.raises(cn.TooLargeError, match="joint states"):
+        cn.posterior(net, range(13))
+    with pytest.raises(cn.TooLargeError, match="joint states"):
+        cn.expectation(net, range(21), np.zeros([2] * 21))

@@ -16,7 +16,7 @@ from credalnet._types import Floats, Ints
 from . import kernels as k
 from .plan import MAX_OPERANDS, Plan, plan
 from .rows import Rows
-from .tables import Draft, Product, Table
+from .tables import Product, Table
 
 
 @dataclass(frozen=True)
@@ -96,12 +96,6 @@ class Builder:
             circuit.points[at + x] = member[slot + x]
         circuit.rows[of_tables, k.STOP], circuit.rows[of_tables, k.BETWEEN] = 1, k.LISTED
         return circuit
-
-    def record(self, member: Floats, draft: Draft) -> None:
-        """Write a member of the circuit into the tables of a member of the network."""
-        for table in self._product.tables:
-            slot, centre = self._slots[id(table.rows)], table.rows.centre
-            table.record(member[slot : slot + centre.size].reshape(centre.shape), draft)
 
     def _spread(self, array: Ints, axes: tuple[int, ...], scope: tuple[int, ...]) -> Ints:
         """An array over the variables `axes`, repeated over the rest of `scope`."""

@@ -9,12 +9,12 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from credalnet._errors import TooLargeError
 from credalnet._network import CredalNetwork, Member
 from credalnet._types import Floats, Variable
 
 from ..answers import Infimum
 from ..query import Deadline, Query
-from .circuit import Builder
 from .engine import PLAIN_SECONDS, engine
 from .evidence import impossible
 from .goal import Goal
@@ -22,6 +22,8 @@ from .pendant import absorb
 from .rows import centres, member_of, rows_of
 from .search import Search
 from .tables import Product, product_of
+
+_MAX_LEAVES = 2**20
 
 Known = Mapping[Variable, int | tuple[int, int]]
 Witness = Callable[[], Member] | None
@@ -31,6 +33,11 @@ def expectations(network: CredalNetwork, query: Query) -> list[Infimum]:
     """The lower expectation of each gamble, given the evidence."""
     assert query.gambles is not None
     gambles = query.gambles.reshape(len(query.gambles), -1)
+    if gambles.shape[1] > _MAX_LEAVES:
+        raise TooLargeError(
+            f"The targets have {gambles.shape[1]:,} joint states; at most {_MAX_LEAVES:,} fit. "
+            "Ask about fewer variables at once."
+        )
     distinct: dict[object, Goal] = {}
     goals: list[Goal | None] = []
     for i, (gamble, varies) in enumerate(zip(gambles, np.ptp(gambles, axis=1) > 0, strict=True)):
@@ -121,15 +128,20 @@ def _search(
             return None
         wider.run(copies)
         product = product_of(network, targets, known, sampled=True).split()[0]
-    search = Search(absorb(product, Deadline(deadline.remaining / 2)), deadline)
+    product = absorb(product, Deadline(deadline.remaining / 2))
+    search = Search(product, deadline)
     if not search.possible():
         return None
     search.run(goals)
     if enclosed:
         for goal, copy in zip(goals, copies, strict=True):
             goal.outer = min(copy.outer, goal.inner)
-    witness = functools.partial(functools.partial, _member, network, search.members)
-    return {goal: None if goal.member is None else witness(goal.member) for goal in goals}
+    return {
+        goal: None
+        if goal.member is None
+        else functools.partial(_member, network, product, goal.member)
+        for goal in goals
+    }
 
 
 def _possible(product: Product) -> bool:
@@ -143,11 +155,11 @@ def _possible(product: Product) -> bool:
 
 
 def _member(
-    network: CredalNetwork, builder: Builder | None = None, point: Floats | None = None
+    network: CredalNetwork, product: Product | None = None, point: Floats | None = None
 ) -> Member:
     draft = centres(network)
-    if builder is not None and point is not None:
-        builder.record(point, draft)
+    if product is not None and point is not None:
+        product.record(point, draft)
     return member_of(network, draft)
 
 

@@ -17,6 +17,7 @@ SIDE = 0
 """In a comparison of two configurations, the variable that says which one is being read."""
 
 _MAX_SEARCHED = 500
+"""Boundaries take a search each, so with more variables the whole scope stands in."""
 
 Draft = dict[Variable, Floats]
 """A member under construction: an ``(n_rows, n_states)`` table for each variable."""
@@ -66,6 +67,14 @@ class Product:
     tables: list[Table]
     sizes: list[int]
     targets: tuple[int, ...]
+
+    def record(self, member: Floats, draft: Draft) -> None:
+        """Write into a draft a member that is given as all the tables' rows, end to end."""
+        start = 0
+        for table in self.tables:
+            centre = table.rows.centre
+            table.record(member[start : start + centre.size].reshape(centre.shape), draft)
+            start += centre.size
 
     def boundary(self, scope: Iterable[int]) -> frozenset[int]:
         """The variables of a scope that the targets reach without passing through the others."""
