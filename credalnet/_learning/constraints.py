@@ -70,9 +70,9 @@ class IDMConstraints:
             raise ValueError("The graph has no variables.")
         self.dag = dag
         self._prior = prior_structure(dag, cut)
-        families = [self._prior.scopes[node] for node in dag.topological_order]
-        copies = [(v,) for v in range(len(dag), len(self._prior.nodes))]
-        tables, self._ties = tie_tables(self._prior, families + copies)
+        copies = {node: [(v,)] for v, node in enumerate(self._prior.nodes) if v >= len(dag)}
+        own = ([self._prior.scopes[node], *copies.get(node, ())] for node in dag.topological_order)
+        tables, self._ties = tie_tables(self._prior, list(itertools.chain.from_iterable(own)))
         ends = list(itertools.accumulate(math.prod(self._shape(scope)) for scope in tables))
         self._starts = dict(zip(tables, [0, *ends], strict=False))
         rows, columns, signs = [], [], []

@@ -70,6 +70,9 @@ def tie_tables(prior: PriorStructure, first: list[Scope]) -> tuple[list[Scope], 
             tables.append(scope)
             for v in scope:
                 holders[v].append(scope)
+    # For reading, in the order of the given tables; a clique follows its last member's.
+    rank = {scope[-1]: i for i, scope in enumerate(first)}
+    ties.sort(key=lambda tie: max(rank[v] for v in tie.left + (tie.right or ())))
     return tables, ties
 
 

@@ -63,6 +63,7 @@ class Columns:
         arrays = [c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for _, c in X.items()]
         if arrays and all(_is_sparse_around_zero(array.dtype) for array in arrays):
             starts = np.cumsum([0, *(array.npoints for array in arrays)])
+            starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
             values = np.concatenate([array.sp_values for array in arrays])
             rows = np.concatenate([array.sp_index.indices for array in arrays])
             self._matrix = sparse.csc_array((values, rows, starts), shape=X.shape).tocsr()

@@ -1,9 +1,11 @@
 """The tree solver for Hamming loss against the same O(3^m) pass in plain numpy.
 
-Run ``python examples/benchmarks/hamming_tree.py``.
+Run ``python examples/benchmarks/hamming_tree.py [DATA]``. With a multilabel data set, it also
+times the classifiers on its first 200 rows, after fitting them on the rest.
 """
 
 import functools
+import sys
 import timeit
 
 import numpy as np
@@ -47,5 +49,31 @@ def main():
         print(row, f"{plain:.3f} | {plain / ours:.1f} |")
 
 
+def classifiers(path):
+    X, Y = cn.read_dataset(path)
+    print(
+        "\n| ms a row | `predict_hamming` | `predict_intervals` | `hamming_maximal` | `critical_s` |"
+    )
+    print("|---" * 5 + "|")
+    for kind in (cn.models.BinaryRelevanceNCC, cn.models.MNCC, cn.models.CredalChain):
+        clf = kind().fit(X[200:], Y[200:])
+        clf.predict_hamming(X[:20])
+        jobs = [
+            (functools.partial(clf.predict_hamming, X[:200]), 200),
+            (functools.partial(clf.predict_intervals, X[:200]), 200),
+            (lambda clf=clf: [clf.hamming_maximal(X.iloc[row]) for row in range(10)], 10),
+            (
+                functools.partial(clf.critical_s, X[: 2 if kind is cn.models.CredalChain else 200]),
+                None,
+            ),
+        ]
+        times = [
+            1e3 * timeit.timeit(job, number=1) / (rows or len(job.args[0])) for job, rows in jobs
+        ]
+        print(f"| {kind.__name__} |", " | ".join(f"{ms:.3g}" for ms in times), "|")
+
+
 if __name__ == "__main__":
     main()
+    for data in sys.argv[1:]:
+        classifiers(data)

@@ -8,6 +8,7 @@ import credalnet as cn
 from credalnet.models import MNCC, NCC, BinaryRelevanceNCC, CredalChain
 from tests.hamming.oracle import corners, hamming, maximal
 from tests.models.oracle import random_problem
+from tests.support import SHARED, needs_shared
 
 pytestmark = pytest.mark.filterwarnings("error:.*not proved exact")
 
@@ -135,3 +136,15 @@ def test_a_posterior_on_a_naive_network_takes_the_fast_path_and_has_witnesses(st
             "g,gf,gi,g,f,i->i", *(member.tables[label] for label in Y), *seen.values()
         )
         assert joint[state] / joint.sum() == pytest.approx(bound[state], abs=2e-6)
+
+
+@needs_shared
+def test_a_chain_over_all_of_yeasts_labels():
+    X, Y = cn.read_dataset(SHARED / "data/multilabel/yeast.arff")
+    clf = CredalChain().fit(X[5:], Y[5:])
+    for row, partial in enumerate(
+        clf.predict_hamming(X[:5]).partial.to_numpy(float, na_value=np.nan)
+    ):
+        found = clf.hamming_maximal(X.iloc[row])
+        assert (found.exact, found.shape[1]) == (True, 14)
+        np.testing.assert_array_equal(np.where(np.ptp(found, axis=0), np.nan, found[0]), partial)
