@@ -9,7 +9,7 @@ each fold and without the true labels, so that it decides as many labels as the 
 import _experiments as ex
 import numpy as np
 import pandas as pd
-from missing_labels import HideLabels
+from missing_labels import HideLabels, measure_all
 from sklearn.base import BaseEstimator
 
 from credalnet.evaluation import cross_validate
@@ -60,14 +60,7 @@ def pooled_error(Y, sets):
 
 
 def main():
-    parser = ex.parser(__doc__, ["emotions", "yeast", "scene"])
-    parser.add_argument("--shuffles", type=int, default=1, help="cross-validations to average")
-    arguments = parser.parse_args()
-    results = {
-        name: sum(measure(X, Y, seed, arguments.jobs) for seed in range(arguments.shuffles))
-        / arguments.shuffles
-        for name, X, Y in ex.data_sets(arguments)
-    }
+    arguments, results = measure_all(__doc__, measure)
     ex.print_table(
         "Credal / threshold, at equal completeness (%)",
         [

@@ -46,8 +46,9 @@ def measure(X, Y, seed, jobs):
     return 100 * scores[MEASURES].set_axis(pd.MultiIndex.from_tuples(models))
 
 
-def main():
-    parser = ex.parser(__doc__, ["emotions", "yeast", "scene"])
+def measure_all(description, measure):
+    """Read the command line, and average a table of scores over shuffles of each data set."""
+    parser = ex.parser(description, ["emotions", "yeast", "scene"])
     parser.add_argument("--shuffles", type=int, default=1, help="cross-validations to average")
     arguments = parser.parse_args()
     results = {
@@ -55,6 +56,11 @@ def main():
         / arguments.shuffles
         for name, X, Y in ex.data_sets(arguments)
     }
+    return arguments, results
+
+
+def main():
+    arguments, results = measure_all(__doc__, measure)
     ex.print_table(
         "Incorrectness / completeness (%), by the share of labels missing",
         [

@@ -162,11 +162,8 @@ def _predict_sets(model: Any, X: Any, classes: Any) -> Bools:
         if credal and answers.ndim == 2:  # A single-label classifier, on one binary label.
             return _predict_sets(model, X, [0, 1])[:, None]
         return label_sets(answers)
-    if answers.ndim != 1 + credal:
-        raise ValueError(
-            f"{type(model).__name__} predicts labels, but Y is a vector of classes. "
-            "Give Y the shape (n_rows, n_labels)."
-        )
+    if answers.ndim == 2 + credal:  # A multilabel classifier, on one vector.
+        answers = np.asarray(answers)[:, 0]
     sets = np.zeros((len(answers), len(classes)), dtype=bool)
     if credal:
         columns = positions(model.classes_, classes)

@@ -145,3 +145,11 @@ def test_the_papers_table_4_is_reproduced(name):
     ours = 100 * result.scores.marginal_u80.fillna(result.scores.marginal_accuracy)
     assert ours.tolist() == pytest.approx([paper[f"marginal_{m}"] for m in models], abs=1)
     assert result.n_features[0] == pytest.approx(paper.kept, rel=0.03)
+
+
+def test_one_label_may_be_a_vector_or_a_column(multilabel):
+    X, Y = multilabel
+    models = {"mncc": MNCC(), "ncc": NCC(), "mnbc": MNBC()}
+    vector, column = (cross_validate(models, X, y, folds=2).scores for y in (Y.a, Y[["a"]]))
+    pd.testing.assert_frame_equal(vector, column)
+    assert vector.loc["mncc"].equals(vector.loc["ncc"])
