@@ -14,7 +14,8 @@ from credalnet._types import Floats, Ints
 MAX_PRODUCTS = 2**21
 
 _MOST_AT_ONCE = 2**20
-_CHEAP = 300
+_MOST_OPTIMAL = 6
+_DETOUR = 1.4
 
 
 class Table(NamedTuple):
@@ -141,7 +142,7 @@ def _path(
 ) -> Sequence[tuple[int, ...]]:
     """Which tables to contract next, by their places in a list to whose end each result goes.
 
-    The given order is kept unless it costs far more than a good one. With parents first, the
+    The given order is kept unless it costs much more than a good one. With parents first, the
     results are marginals, which obey more linear equations and so relax more tightly.
     """
     symbols = {axis: opt_einsum.get_symbol(i) for i, axis in enumerate(sizes)}
@@ -157,8 +158,5 @@ def _path(
     in_order = [(0, 1), *((0, last) for last in range(len(tables) - 2, 0, -1))]
     if len(tables) == 1:
         return [(0,)]
-    cost = plan(optimize=in_order)[1].opt_cost
-    if cost <= _CHEAP:
-        return in_order
-    path, greedy = plan(optimize="greedy")
-    return in_order if cost <= 2 * greedy.opt_cost else path
+    path, best = plan(optimize="optimal" if len(tables) <= _MOST_OPTIMAL else "greedy")
+    return in_order if plan(optimize=in_order)[1].opt_cost / best.opt_cost <= _DETOUR else path

@@ -22,7 +22,8 @@ _GAP = 4e-9
 _TIE_GAP = 3e-10
 _FIRST_CORNERS = np.array([0, 1e-6, 1e-3, 0.02, *np.linspace(0.0625, 1, 16)])
 _SUBDIVISION = np.linspace(0, 1, 13)[1:-1]
-_MOST_REFINEMENTS = 20
+_MOST_REFINEMENTS = 6
+_MOST_PROGRAMS = 20
 _NARROWEST = 1e-12
 _TINY = 1e-300
 
@@ -115,7 +116,7 @@ class LogSumSearch(Search):
         weights = f.weights_given(box.low > 0)
         pairs = np.array([f.row_terms, f.cell_terms])[:, box.low[f.owners[f.row_terms]] == 0]
         corners = box.low[:, None] + (box.high - box.low)[:, None] * _FIRST_CORNERS
-        for _ in range(_MOST_REFINEMENTS):
+        for n_solved in range(_MOST_PROGRAMS):
             # For nested events, log((c + row) / (c + cell)) >= (row - cell) / (c + top of row).
             (rows, cells), shifts = f.owners[pairs], f.shifts[pairs[0]]
             rates = 1 / (shifts + box.high[rows])
@@ -137,11 +138,15 @@ class LogSumSearch(Search):
             errors = self._polygon(weights, p[:, None])[0][:, 0] - (shares * values).sum(axis=1)
             ratios = np.log((shifts + p[rows] + _TINY) / (shifts + p[cells] + _TINY))
             pair_errors = np.bincount(rows, ratios - (p[rows] - p[cells]) * rates, n)
+            coarse = (shares * drops).sum(axis=1)
+            # If more corners do not help, the function is nearly flat and the optimum wanders.
+            if stalled := n_solved >= _MOST_REFINEMENTS:
+                errors, coarse = errors + coarse, 0 * coarse
             errors = np.where(box.high - box.low > _NARROWEST, errors + pair_errors, 0)
             worst = int(errors.argmax())
-            if errors[worst] <= max((shares * drops).sum(), _TIE_GAP / (4 * n)):
+            if errors[worst] <= max(coarse.sum(), _TIE_GAP / (4 * n)):
                 corners = _refined(corners, shares)
-            elif flat := f.take_flat_pairs(weights, p, errors > errors[worst] / 100):
+            elif flat := f.take_flat_pairs(weights, p, stalled | (errors > errors[worst] / 100)):
                 pairs = np.hstack([pairs, np.transpose(flat)])
             else:
                 box = Box(box.bound, *_around(corners, excess <= self.inner - bound + _TIE_GAP))

@@ -27,7 +27,7 @@ LocalBounds = Callable[[float], list[Infimum]]
 
 # Each phase has the time that remains, up to some seconds. It gives one share of that to branch
 # and bound, and then one to the local IDM.
-_PHASES = ((10.0, 0.1, 0.03), (100.0, 0.7, 0.4))
+_PHASES = ((10.0, 0.1, 0.03), (100.0, 0.5, 0.8))
 
 
 def needs_global_idm(network: CredalNetwork, query: Query) -> str | None:

@@ -1,6 +1,6 @@
 """From a solver's prior to a member of the network."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from credalnet._learning import IDMNetwork
 from credalnet._learning.network import normalized
 from credalnet._learning.prior import prior_structure
 from credalnet._network import Member
-from credalnet._types import Floats, Variable
+from credalnet._types import Floats
 
 from .polytope import Mixture
 
@@ -49,11 +49,6 @@ def member(
     for node, scope in prior.scopes.items():
         t[node] = weight * _marginal(scope, prior.sizes, limit_of)
         np.add.at(t[node], tuple(mixture.atoms[:, scope].T), (1 - weight) * mixture.weights)
-    return member_at(network, t)
-
-
-def member_at(network: IDMNetwork, t: Mapping[Variable, Floats]) -> Member:
-    """The member with a given feasible prior, such as a mixture of the priors of witnesses."""
     tables = {node: normalized(network.counts[node] + network.s * t[node]) for node in t}
     return Member(network.dag, tables, t)
 
