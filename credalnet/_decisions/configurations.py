@@ -200,8 +200,8 @@ def most_probable(
     criterion : {"bayes", "maximin", "maximax"}, optional
         The greatest posterior probability under the BDeu prior, the greatest lower one, or the
         greatest upper one. The first is the default, and needs a network with counts.
-
-    The other parameters are those of `maximal`.
+    evidence, solver, time_limit
+        As in `maximal`.
 
     Returns
     -------

@@ -86,8 +86,8 @@ def robustness(
         By default, all the variables that are not observed.
     time_limit : float, default=10
         Seconds in all. After that the critical value is only enclosed.
-
-    The other parameters are those of `maximal`.
+    evidence, solver
+        As in `maximal`.
 
     Raises
     ------

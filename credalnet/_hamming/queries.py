@@ -111,8 +111,8 @@ def loss_maximal(
     loss : array-like of shape (2**n_labels, 2**n_labels), or callable
         Rows are predictions and columns truths, in lexicographic order. A callable takes the
         predicted and the true sequence.
-
-    The other parameters are those of `hamming_maximal`.
+    model, labels, evidence, time_limit
+        As in `hamming_maximal`.
     """
     model, query = prepare(model, labels, evidence, time_limit)
     if reason := needs_few_labels(model, query):

@@ -46,7 +46,9 @@ def needs_independence(model: Any, query: Query) -> str | None:
     return "it needs independent labels"
 
 
-@register_solver("independent", task="hamming", guarantee="exact", declines=needs_independence)
+@register_solver(
+    "independent", task="hamming", guarantee="exact", declines=needs_independence, priority=10
+)
 def _independent(model: Any, query: Query) -> tuple[Ints, bool]:
     """Proposition 2: the partial vector is the maximal set."""
     kept, exact, _ = label_states(model, query)
@@ -57,7 +59,7 @@ def _needs_tree(model: Any, query: Query) -> str | None:
     return None if isinstance(model, ProbabilityTree) else "it needs a ProbabilityTree"
 
 
-@register_solver("tree", task="hamming", guarantee="exact", declines=_needs_tree)
+@register_solver("tree", task="hamming", guarantee="exact", declines=_needs_tree, priority=10)
 def _tree(tree: ProbabilityTree, query: Query) -> tuple[Ints, bool]:
     _refuse_past(len(tree.labels), "labels")
     from .tree_solver import undominated

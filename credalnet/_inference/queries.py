@@ -113,8 +113,8 @@ def expectation(
     function : callable, mapping or array-like
         A callable takes one state for each target. A mapping is keyed by state, or by tuple of
         states. An array has one axis for each target.
-
-    The other parameters are those of `posterior`.
+    evidence, solver, time_limit
+        As in `posterior`.
     """
     query = make_query(network, targets, evidence, time_limit)
     return _bounds(network, query, tabulate(network.dag, query.targets, function)[None], solver)[0]

@@ -51,7 +51,7 @@ _registered: dict[tuple[str, str], Solver] = {}
 
 
 def register_solver(
-    name: str, *, task: str, guarantee: str, declines: Declines, priority: int = 10
+    name: str, *, task: str, guarantee: str, declines: Declines, priority: int = 100
 ) -> Callable[[F], F]:
     """Register the decorated function ``(network, query) -> answer`` as a solver.
 
@@ -65,8 +65,8 @@ def register_solver(
         takes the other two.
     declines : callable
         ``(network, query)`` to None if the solver accepts, or else to the reason why not.
-    priority : int, default=10
-        Among equal guarantees the highest is tried first. The generic solvers have 0.
+    priority : int, default=100
+        Among equal guarantees the highest is tried first. The built-in ones have less than 100.
     """
     _check_choice("task", task, TASKS)
     _check_choice("guarantee", guarantee, GUARANTEES)

@@ -51,9 +51,7 @@ def main():
 
 def classifiers(path):
     X, Y = cn.read_dataset(path)
-    print(
-        "\n| ms a row | `predict_hamming` | `predict_intervals` | `hamming_maximal` | `critical_s` |"
-    )
+    print("\n| ms a row | predict_hamming | predict_intervals | hamming_maximal | critical_s |")
     print("|---" * 5 + "|")
     for kind in (cn.models.BinaryRelevanceNCC, cn.models.MNCC, cn.models.CredalChain):
         clf = kind().fit(X[200:], Y[200:])

@@ -62,6 +62,7 @@ _needs_decoupled = functools.partial(declines, subclasses=True)
     task="maximality",
     guarantee="exact",
     declines=functools.partial(_needs_decoupled, zero=True),
+    priority=10,
 )
 def _maximality(network: IDMNetwork, query: Query) -> Maximality:
     from .bayes import PreciseMaximality
@@ -80,6 +81,7 @@ def _maximality(network: IDMNetwork, query: Query) -> Maximality:
     task="maximality",
     guarantee="exact",
     declines=functools.partial(declines, subclasses=True, linked=True),
+    priority=10,
 )
 def _screened_maximality(network: IDMNetwork, query: Query) -> Maximality:
     from .linked import ScreenedMaximality
@@ -87,7 +89,9 @@ def _screened_maximality(network: IDMNetwork, query: Query) -> Maximality:
     return ScreenedMaximality(network, query, forest_of(network, query))
 
 
-@register_solver("paper", task="maximality", guarantee="none", declines=_needs_decoupled)
+@register_solver(
+    "paper", task="maximality", guarantee="none", declines=_needs_decoupled, priority=10
+)
 def _published_maximality(network: IDMNetwork, query: Query) -> Maximality:
     from .paper import PaperMaximality
 
@@ -95,7 +99,9 @@ def _published_maximality(network: IDMNetwork, query: Query) -> Maximality:
 
 
 @register_solver("ncc", task="dominance", guarantee="exact", declines=_needs_naive, priority=11)
-@register_solver("mncc", task="dominance", guarantee="exact", declines=_needs_decoupled)
+@register_solver(
+    "mncc", task="dominance", guarantee="exact", declines=_needs_decoupled, priority=10
+)
 def _dominance(network: IDMNetwork, query: Query) -> Infimum:
     from .dominance import least_log_ratio
 
@@ -127,7 +133,11 @@ def _needs_bayes(network: IDMNetwork, query: Query, *, subclasses: bool) -> str 
     priority=11,
 )
 @register_solver(
-    "mncc", task="map", guarantee="exact", declines=functools.partial(_needs_bayes, subclasses=True)
+    "mncc",
+    task="map",
+    guarantee="exact",
+    declines=functools.partial(_needs_bayes, subclasses=True),
+    priority=10,
 )
 def _most_probable(network: IDMNetwork, query: Query) -> Optima:
     from .bayes import most_probable

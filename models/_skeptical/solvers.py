@@ -25,6 +25,7 @@ from .._naive.solvers import declines, forest_of
     task="marginals",
     guarantee="exact",
     declines=functools.partial(declines, subclasses=True, zero=True),
+    priority=10,
 )
 def _marginals(network: IDMNetwork, query: Query) -> Marginals:
     from .._naive.bayes import posteriors
@@ -73,6 +74,7 @@ def _needs_one_state(network: IDMNetwork, query: Query, *, subclasses: bool) -> 
     task="expectation",
     guarantee="exact",
     declines=functools.partial(_needs_one_state, subclasses=True),
+    priority=10,
 )
 def _expectation(network: IDMNetwork, query: Query) -> list[Infimum]:
     from .expectation import lower_expectations
