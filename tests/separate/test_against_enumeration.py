@@ -41,6 +41,10 @@ def test_expectation(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("complete", [False, True])
 def test_dominance(seed, complete):
+    check_dominance(seed, complete)
+
+
+def check_dominance(seed, complete):
     rng, network, joints, targets, evidence = oracle.random_case(seed, n_targets=1 + seed % 3)
     if complete:
         evidence = {v: evidence.get(v, 0) for v in network.dag if v not in targets}
@@ -84,6 +88,12 @@ def _only_branching(monkeypatch):
 def test_branching_alone(seed, listed, monkeypatch):
     monkeypatch.setattr(rows, "_MAX_LISTED", listed)
     check_expectation(*oracle.random_case(seed, most_states=3 + seed % 3 // 2), solver="strong")
+
+
+@pytest.mark.usefixtures("_only_branching")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_dominance_by_branching_alone(seed):
+    check_dominance(seed, complete=False)
 
 
 @pytest.mark.usefixtures("_only_branching")

@@ -96,25 +96,27 @@ def _convert(sets: tuple[CredalSet, ...]) -> Rows:
 
 def _form(one: CredalSet) -> tuple[Floats, bool] | None:
     """A set's points and whether they are bounds, unless only linear programs describe it."""
+    if isinstance(one, Vertices):
+        return one.points, False
     if isinstance(one, Halfspaces):
         return None if one._simpler is None else _form(one._simpler)
     if isinstance(one, Intervals):
         with contextlib.suppress(TooLargeError):
             return interval_vertices(one.lower, one.upper, _MAX_LISTED), False
         return np.array([one.lower, one.upper]), True
-    return one.points if isinstance(one, Vertices) else one.vertices(), False
+    return one.vertices(), False
 
 
 def _stacked(forms: list[tuple[Floats, bool]]) -> Rows:
     counts = np.array([len(points) for points, _ in forms])
     stack = np.empty((len(forms), counts.max(), forms[0][0].shape[1]))
-    centre = np.empty((len(forms), stack.shape[2]))
-    for row, (points, interval) in enumerate(forms):
-        stack[row] = points[0]
+    for row, (points, _) in enumerate(forms):
         stack[row, : len(points)] = points
-        if interval:
-            room = points[1] - points[0]
-            centre[row] = points[0] + room * (1 - points[0].sum()) / (room.sum() or 1.0)
-        else:
-            centre[row] = points.sum(axis=0) / len(points)
-    return Rows(stack, counts, np.array([interval for _, interval in forms]), centre)
+        if len(points) < stack.shape[1]:
+            stack[row, len(points) :] = points[0]
+    interval = np.array([interval for _, interval in forms])
+    centre = stack.sum(axis=1) / stack.shape[1]
+    for row in interval.nonzero()[0]:
+        lower, room = stack[row, 0], stack[row, 1] - stack[row, 0]
+        centre[row] = lower + room * (1 - lower.sum()) / (room.sum() or 1.0)
+    return Rows(stack, counts, interval, centre)
