@@ -116,7 +116,7 @@ def _stacked(forms: list[tuple[Floats, bool]]) -> Rows:
             stack[row, len(points) :] = points[0]
     interval = np.array([interval for _, interval in forms])
     centre = stack.sum(axis=1) / stack.shape[1]
-    for row in interval.nonzero()[0]:
+    for row in interval.nonzero()[0].tolist():
         lower, room = stack[row, 0], stack[row, 1] - stack[row, 0]
         centre[row] = lower + room * (1 - lower.sum()) / (room.sum() or 1.0)
     return Rows(stack, counts, interval, centre)
