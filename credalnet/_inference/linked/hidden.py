@@ -119,11 +119,11 @@ class FractionSearch(Search):
                 return [box]
         share = deadline.remaining / (1 + self._workspace.n_searches)
         self._narrow(relaxation, box, solution.point, solution.duals, Deadline(share))
-        shortfall = solution.bound
+        before = solution.bound
         box, solution, new_level = self._bound(relaxation, box, deadline)
         if solution is None or self.settles(box.bound) or deadline.passed:
             return [box]
-        if solution.bound > _ENOUGH_PROGRESS * shortfall or new_level < level - _GAP:
+        if solution.bound > _ENOUGH_PROGRESS * before or new_level < level - _GAP:
             return [box]
         return self._split(relaxation, box, solution)
 
