@@ -67,7 +67,10 @@ class DAG:
         self._graph = graph
         self._nodes = tuple(graph)
         self._parents = {node: tuple(parents) for node, parents in graph.pred.items()}
-        self._states = {n: _checked_states(n, declared[n]) for n in graph if n in declared}
+        # Replicas share one list of states, which is checked once.
+        lists = {id(given): (node, given) for node, given in declared.items()}
+        checked = {key: _checked_states(*each) for key, each in lists.items()}
+        self._states = {node: checked[id(declared[node])] for node in graph if node in declared}
         self._columns = dict(columns or {})
         for node in self._columns:
             self.require(node)
@@ -94,7 +97,7 @@ class DAG:
 
     def require(self, node: Variable) -> None:
         """Raise a ValueError unless the graph has this variable."""
-        if node not in self._graph:
+        if node not in self._parents:
             raise ValueError(
                 f"There is no variable {node!r}; the variables are {listed(self._nodes)}."
             )
@@ -166,8 +169,8 @@ class DAG:
         return graph
 
     def _states_of(self, node: Variable) -> tuple[State, ...]:
-        self.require(node)
         if node not in self._states:
+            self.require(node)
             raise ValueError(f"{node!r} has no states yet. Declare them in `states=`.")
         return self._states[node]
 

@@ -68,6 +68,9 @@ class IDMNetwork(CredalNetwork):
         for node in counts:
             self.dag.require(node)
         self._observed = {node: self._checked_counts(node, counts) for node in self.dag}
+        if not _are_counts(np.concatenate([[0], *self._observed.values()], axis=None)):
+            node = next(node for node, n in self._observed.items() if not _are_counts(n))
+            raise ValueError(f"The counts of {node!r} must be finite and not negative.")
         self.counts: Mapping[Variable, Floats] = self._observed
         if self.epsilon:
             added = self._given_s * self.epsilon
@@ -87,8 +90,6 @@ class IDMNetwork(CredalNetwork):
                 f"The counts of {node!r} have shape {table.shape}; the axes {family} need "
                 f"{self.dag.shape(family)}."
             )
-        if not (table.min() >= 0 and table.max() < np.inf):
-            raise ValueError(f"The counts of {node!r} must be finite and not negative.")
         table.flags.writeable = False
         return table
 
@@ -127,6 +128,10 @@ class IDMNetwork(CredalNetwork):
 
     def __repr__(self) -> str:
         return f"<IDMNetwork of {len(self.dag):,} variables: {self.prior} IDM, s={self._given_s:g}>"
+
+
+def _are_counts(values: Floats) -> bool:
+    return bool(values.min() >= 0 and values.max() < np.inf)
 
 
 def normalized(weights: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """One view of arrays, sparse matrices and DataFrames, read a block of rows at a time."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -101,10 +102,15 @@ class Columns:
         """Some rows of some columns as a numeric array, with NaN for gaps."""
         if self._matrix is None:
             return np.array([self._as_numbers(j, rows) for j in columns]).T
-        block = self._matrix if rows == slice(None) else self._matrix[rows]
+        block = self._by_column if rows == slice(None) else self._matrix[rows]
         if len(columns) != len(self.names) or columns != list(range(len(columns))):
             block = block[:, columns]
         return block.toarray() if sparse.issparse(block) else block
+
+    @functools.cached_property
+    def _by_column(self) -> Any:
+        """Taking a whole column from sparse rows would scan them all, for each column."""
+        return self._matrix.tocsc() if sparse.issparse(self._matrix) else self._matrix
 
     def _as_numbers(self, j: int, rows: slice) -> NDArray[Any]:
         values = self._arrays[j][rows]

@@ -36,7 +36,9 @@ def _needs_visible_chain(network: CredalNetwork, query: Query) -> str | None:
     return None
 
 
-@register_solver("chain", task="maximality", guarantee="exact", declines=_needs_visible_chain)
+@register_solver(
+    "chain", task="maximality", guarantee="exact", declines=_needs_visible_chain, priority=5
+)
 class ChainMaximality(Maximality):
     """Maximal sequences of a chain in which each variable is a target or observed."""
 
