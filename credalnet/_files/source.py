@@ -7,14 +7,13 @@ import io
 import lzma
 import os
 import re
-import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
-from credalnet._errors import CredalWarning, FormatError, TooLargeError
+from credalnet._errors import FormatError, TooLargeError, warn
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -179,11 +178,9 @@ def _guess_code_page(path: FilePath, sample: bytes) -> str:
 
         best = from_bytes(b" ".join(words), cp_isolation=_WINDOWS_PAGES).best()
         encoding = best.encoding if best else encoding
-    warnings.warn(
+    warn(
         f"{path} is not UTF-8 and was read as {encoding}, which gives words such as "
         f"{words[0][:40].decode(encoding, 'replace')!r}. If that is wrong, set "
-        f"{option('encoding')}.",
-        CredalWarning,
-        stacklevel=2,
+        f"{option('encoding')}."
     )
     return encoding

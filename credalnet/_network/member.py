@@ -1,11 +1,13 @@
 """One Bayesian network inside a credal network."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from credalnet._graph import DAG
 from credalnet._types import Floats, Variable
+
+from .display import in_html, in_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,3 +53,13 @@ class Member:
 
     def __repr__(self) -> str:
         return f"<Member: a Bayesian network of {len(self.dag):,} variables>"
+
+    def __str__(self) -> str:
+        return in_text(repr(self)[1:-1], self.dag, self._cells)
+
+    def _repr_html_(self) -> str:
+        return in_html(repr(self)[1:-1], self.dag, self._cells)
+
+    def _cells(self, node: Variable) -> Iterator[Iterable[str]]:
+        table = self.tables[node]
+        return (map("{:.4g}".format, row) for row in table.reshape(-1, table.shape[-1]))

@@ -2,14 +2,16 @@
 
 import functools
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from credalnet._display import interval
 from credalnet._graph import DAG, as_dag
 from credalnet._sets import CredalSet
 from credalnet._text import listed
 from credalnet._types import Assignment, Variable
 
+from .display import in_html, in_text
 from .tables import checked_rows
 
 N = TypeVar("N", bound="CredalNetwork")
@@ -80,6 +82,19 @@ class CredalNetwork:
 
     def __repr__(self) -> str:
         return f"<CredalNetwork of {len(self.dag):,} variables and {len(self.dag.edges):,} edges>"
+
+    def __str__(self) -> str:
+        return in_text(self._title(), self.dag, self._cells)
+
+    def _repr_html_(self) -> str:
+        return in_html(self._title(), self.dag, self._cells)
+
+    def _title(self) -> str:
+        tied = "" if self.separately_specified else ". The rows are tied, within these bounds"
+        return repr(self)[1:-1] + tied
+
+    def _cells(self, node: Variable) -> Iterator[Iterable[str]]:
+        return (map(interval, row.lower, row.upper) for row in self.rows(node))
 
 
 def per_network(build: Callable[[N], T]) -> Callable[[N], T]:

@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credalnet._types import Floats
+from credalnet._display import Table, label
+from credalnet._types import Floats, State
 
 from .checks import numbers
 
@@ -20,6 +21,7 @@ class CredalSet(ABC):
     """
 
     n_states: int
+    _names: tuple[State, ...] | None = None
 
     @abstractmethod
     def minimizer(self, gamble: ArrayLike) -> Floats:
@@ -66,6 +68,17 @@ class CredalSet(ABC):
 
     def __contains__(self, probabilities: ArrayLike) -> bool:
         return self.contains(probabilities)
+
+    def __str__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+    def _table(self) -> Table:
+        states = zip(self._names or range(self.n_states), self.lower, self.upper, strict=True)
+        rows = ([state, f"{low:.4g}", f"{high:.4g}"] for state, low, high in states)
+        return Table.of(label(repr(self), 80), ["state", "lower", "upper"], rows, self.n_states)
 
     def _admits(self, p: Floats, tolerance: float) -> bool:
         """Whether a proper distribution meets the set's own constraints."""

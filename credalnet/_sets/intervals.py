@@ -39,8 +39,6 @@ class Intervals(CredalSet):
     3.0
     """
 
-    _names: tuple[State, ...] | None = None
-
     def __init__(
         self, lower: ArrayLike | Mapping[Any, Any], upper: ArrayLike | None = None
     ) -> None:

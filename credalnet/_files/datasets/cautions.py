@@ -1,13 +1,12 @@
 """Warnings about columns that load but are of no use as features."""
 
 import re
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from credalnet._errors import CredalWarning
+from credalnet._errors import warn
 from credalnet._files.source import FilePath, option
 from credalnet._text import listed
 
@@ -19,19 +18,15 @@ def warn_of_useless_columns(path: FilePath, columns: dict[str, Any]) -> None:
     """Warn once about identifiers, and once about columns that never vary."""
     identifiers = [name for name, column in columns.items() if _is_identifier(name, column)]
     if identifiers:
-        warnings.warn(
+        warn(
             f"{path}: {listed(identifiers)} has a different value in every row and looks like an "
-            f"identifier. Keep it out of the features with {option('id')}.",
-            CredalWarning,
-            stacklevel=4,
+            f"identifier. Keep it out of the features with {option('id')}."
         )
     if constant := [name for name, column in columns.items() if _is_constant(column)]:
         count = "1 column never varies" if len(constant) == 1 else None
-        warnings.warn(
+        warn(
             f"{path}: {count or f'{len(constant)} columns never vary'} (constant: "
-            f"{listed(constant, 3)}).",
-            CredalWarning,
-            stacklevel=4,
+            f"{listed(constant, 3)})."
         )
 
 

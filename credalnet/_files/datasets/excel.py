@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from credalnet._errors import CredalError, CredalWarning, FormatError, TooLargeError
+from credalnet._errors import CredalError, FormatError, TooLargeError, warn
 from credalnet._files.source import FilePath, check_expansion, option
 from credalnet._text import listed
 
@@ -85,11 +85,9 @@ def _chosen_sheet(path: FilePath, workbook: Any, name: str | None) -> Any:
     least = 2 if max(widths, default=0) > 1 else 1
     tables = [sheet for sheet, width in zip(visible, widths, strict=True) if width >= least]
     if len(tables) > 1:
-        warnings.warn(
+        warn(
             f"{path}: the sheet {tables[0].title!r} was read, and not "
-            f"{listed(sheet.title for sheet in tables[1:])}. Choose with {option('sheet')}.",
-            CredalWarning,
-            stacklevel=2,
+            f"{listed(sheet.title for sheet in tables[1:])}. Choose with {option('sheet')}."
         )
     return (tables or sheets)[0]
 

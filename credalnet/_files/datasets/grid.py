@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import TypeAlias
@@ -11,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from credalnet._errors import CredalWarning, FormatError
+from credalnet._errors import FormatError, warn
 from credalnet._files.source import FilePath, option
 from credalnet._types import Ints
 
@@ -78,11 +77,9 @@ class GridTable(Table[list[Cells]]):
                 notes, width = [], max(width, filled)
             after_gap = not filled
         if notes:
-            warnings.warn(
+            warn(
                 f"{self.place(notes[0][0])}: {len(notes)} row(s) below the table were skipped as "
-                f"notes, starting with {''.join(notes[0][1])[:40]!r}.",
-                CredalWarning,
-                stacklevel=2,
+                f"notes, starting with {''.join(notes[0][1])[:40]!r}."
             )
 
     def _refuse_numbers_as_names(self, names: list[str]) -> None:

@@ -1,6 +1,5 @@
 """Deciding what columns of text hold: numbers, booleans or categories."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from numbers import Real
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from credalnet._errors import CredalWarning, FormatError
+from credalnet._errors import FormatError, warn
 from credalnet._files.source import option
 from credalnet._text import listed
 from credalnet._types import Floats
@@ -85,11 +84,9 @@ class Typist:
             self._numbers(block, name)  # It raises, as no one decimal mark fits them all.
         is_measure = len(numbers) > _FEW_NUMBERS or not all(map(str.isdigit, numbers))
         if is_measure and len(numbers) > len(words):
-            warnings.warn(
+            warn(
                 f"{self._place(block, name, words[0])}: {words[0][:40]!r} is not a number, so "
-                f"every value of {name!r} was read as a category. Correct it, or leave it empty.",
-                CredalWarning,
-                stacklevel=2,
+                f"every value of {name!r} was read as a category. Correct it, or leave it empty."
             )
         return False
 
@@ -152,12 +149,10 @@ class Typist:
             for text, state in zip(texts, spelled, strict=True)
             if state and folded(text, keep_case=True) != folded(state, keep_case=True)
         ]:
-            warnings.warn(
+            warn(
                 f"{self._table.path}: in {name!r}, values that differ only in letter case were "
                 f"read as one, such as {listed(merged[0])}. To keep them apart, set "
-                f"{option('keep_case')}.",
-                CredalWarning,
-                stacklevel=2,
+                f"{option('keep_case')}."
             )
         return recoded(codes, spelled, sorted(usual.values(), key=self._key))
 

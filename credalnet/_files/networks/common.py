@@ -3,13 +3,12 @@
 import itertools
 import math
 import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from credalnet._errors import CredalWarning, TooLargeError
+from credalnet._errors import TooLargeError, warn
 from credalnet._files import document
 from credalnet._files.source import FilePath
 from credalnet._graph import DAG
@@ -66,7 +65,7 @@ def numerals(numbers: Floats) -> str:
 
 def warn_of_loss(form: str, what: str) -> None:
     """Say what a format does not keep."""
-    warnings.warn(f"{form} {what}. {_KEEPS_ALL}", CredalWarning, stacklevel=4)
+    warn(f"{form} {what}. {_KEEPS_ALL}")
 
 
 def check_exportable(network: CredalNetwork, form: str) -> None:

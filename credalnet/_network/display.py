@@ -1,0 +1,43 @@
+"""A network's rows as tables."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+
+from credalnet._display import Table, joined, label, paragraph
+from credalnet._graph import DAG
+from credalnet._types import Variable
+
+MOST_TABLES = 10
+
+Cells = Callable[[Variable], Iterable[Iterable[str]]]
+"""For each of a variable's rows, the text of each state."""
+
+
+def in_text(title: str, dag: DAG, cells: Cells) -> str:
+    """The first variables' tables."""
+    return "\n\n".join([title, *(table.text() for table in _tables(dag, cells)), *_rest(dag)])
+
+
+def in_html(title: str, dag: DAG, cells: Cells) -> str:
+    """A drawing, and the first variables' tables side by side."""
+    tables = "".join(f"<div>{table.html()}</div>" for table in _tables(dag, cells))
+    return (
+        f'{paragraph(title)}<div style="overflow-x:auto">{dag._repr_svg_()}</div>'
+        f'<div style="display:flex;flex-wrap:wrap;gap:0.5em 2.5em">{tables}</div>'
+    ) + "".join(map(paragraph, _rest(dag)))
+
+
+def _tables(dag: DAG, cells: Cells) -> Iterator[Table]:
+    for node in itertools.islice(dag, MOST_TABLES):
+        parents = dag.parents(node)
+        caption = f"P({label(node)}{' | ' * bool(parents)}{joined(parents)})"
+        keyed = zip(dag.configurations(parents), cells(node), strict=True)
+        rows = ([*key, *row] for key, row in keyed)
+        yield Table.of(caption, [*parents, *dag.states[node]], rows, math.prod(dag.shape(parents)))
+
+
+def _rest(dag: DAG) -> list[str]:
+    return [f"… and the tables of {len(dag) - MOST_TABLES:,} more variables"] * (
+        len(dag) > MOST_TABLES
+    )
