@@ -36,7 +36,7 @@ class IDMNetwork(CredalNetwork):
         Edges whose ties are dropped; see `idm_constraints`.
     epsilon : float, default=0.0
         Restrict t to mixtures that give this weight to the uniform t, which keeps it away from
-        zero. That is the same as adding ``s * epsilon`` imaginary rows, spread uniformly, and
+        zero. That is the same as adding ``s * epsilon`` imaginary rows, spread as in BDeu, and
         using ``s * (1 - epsilon)``: the attributes `counts` and `s` hold those adjusted values,
         so a solver needs no special case.
 
@@ -74,10 +74,7 @@ class IDMNetwork(CredalNetwork):
         self.counts: Mapping[Variable, Floats] = self._observed
         if self.epsilon:
             added = self._given_s * self.epsilon
-            self.counts = {
-                node: n + added / (n.size if prior == "global" else n.shape[-1])
-                for node, n in self._observed.items()
-            }
+            self.counts = {node: n + added / n.size for node, n in self._observed.items()}
         self._rows = {}
 
     def _checked_counts(self, node: Variable, counts: Mapping[Any, ArrayLike]) -> Floats:

@@ -89,9 +89,10 @@ class Explanation:
         if node in self.candidate:
             return label(node)
         dag = self._network.dag
-        state = dag.states[node][self._states[0][node]]
+        state = label(dag.states[node][self._states[0][node]])
+        relation = {"<": "", ">": "", "(": "in "}.get(state[:1], "= ")  # A bin is a range.
         replica = f" (for {label(dag.parents(node)[0])})" * (len(self.candidate) > 1)
-        return f"{label(dag.column(node))} = {label(state)}{replica}"
+        return f"{label(dag.column(node))} {relation}{state}{replica}"
 
     def _prior(self, member: Member) -> str:
         """Where this prior puts its imaginary observations, at the variable that matters most."""
@@ -143,4 +144,4 @@ def _only(side: Mapping[Any, Any], nodes: list[Any]) -> str:
 
 def _ratio(value: float) -> str:
     """A witness stops just short of a limit, so its extreme ratios stand for 0 and infinity."""
-    return "~0" if value < 1e-7 else "~inf" if value > 1e7 else f"{value:.3g}"
+    return "tiny" if value < 1e-7 else "huge" if value > 1e7 else f"{value:.3g}"

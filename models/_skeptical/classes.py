@@ -15,6 +15,7 @@ from credalnet._inference.query import Deadline
 from credalnet._types import Bools, Floats, Ints
 
 from .._naive.forest import Forest
+from .labels import MOST_STEPS
 
 _CELLS_AT_ONCE = 2**19
 _TINY = 1e-150
@@ -112,6 +113,7 @@ def _lower(
 ) -> tuple[Floats, Bools]:
     """Maximise the odds against the class, by branch and bound over boxes of shares."""
     outer, inner = np.ones(len(rows)), np.ones(len(rows))
+    steps = np.zeros(len(rows), dtype=int)
     boxes = np.zeros((len(rows), len(mine)))
     stack = [(np.arange(len(rows)), boxes, boxes + 1)]
     while stack:
@@ -127,7 +129,8 @@ def _lower(
         np.minimum.at(inner, which, attained)
         cut = np.arange(len(mine)) == axis[:, None]
         split = (inner[which] - bound > EXACT_GAP / 2) & ((high - low)[cut] > 1e-13)
-        split &= not deadline.passed
+        np.add.at(steps, which, 1)
+        split &= (steps[which] < MOST_STEPS) & (not deadline.passed)
         np.minimum.at(outer, which[~split], bound[~split])
         if split.any():
             which, low, high, cut = (a[split] for a in (which, low, high, cut))

@@ -22,22 +22,25 @@ from .._naive.stars import Stars
 _CELLS_AT_ONCE = 2**18
 _TINY = 1e-300
 
+MOST_STEPS = 20_000
+"""A row's search gives up after this many steps: its bound is then nearly flat in t."""
+
 
 def label_bounds(
     forest: Forest, cells: Ints, threshold: float | None, deadline: Deadline
 ) -> tuple[Floats, Bools]:
-    """Certified lower posteriors ``(n_rows, n_labels, 2)``, and which rows are settled."""
+    """Certified lower posteriors ``(n_rows, n_labels, 2)``, and which labels are settled."""
     stars = Stars.of(forest)
     ends = stars.ends(cells)
-    lower, exact = np.empty((len(cells), len(forest.parent), 2)), np.ones(len(cells), dtype=bool)
+    lower = np.empty((len(cells), len(forest.parent), 2))
+    exact = np.ones(lower.shape[:2], dtype=bool)
     if alone := [star[0] for star in forest.stars if len(star) == 1]:
         lower[:, alone] = expit(stars.least(cells, ends, alone, with_prior=True)[..., ::-1])
     for root, *below in forest.stars:
         if below:
             log_g = stars.least(cells, ends, below, with_prior=False)
             star = _Star(forest, cells, root, below, log_g[..., ::-1])
-            lower[:, [root, *below]], settled = _search(star, threshold, deadline)
-            exact &= settled
+            lower[:, [root, *below]], exact[:, [root, *below]] = _search(star, threshold, deadline)
     return lower, exact
 
 
@@ -99,13 +102,14 @@ def _search(star: _Star, threshold: float | None, deadline: Deadline) -> tuple[F
     n_rows = len(star.cells)
     step = max(1, _CELLS_AT_ONCE // (star.cells.shape[1] + 8 * len(star.below)))
     outer, inner = (np.ones((n_rows, 1 + len(star.below), 2)) for _ in range(2))
+    steps = np.zeros(n_rows, dtype=int)
     stack: list[tuple[Any, ...]] = [(np.arange(n_rows), np.zeros(n_rows), np.ones(n_rows))]
 
     def is_open(bound: Floats, attained: Floats, gap: float) -> Bools:
         wide = attained - bound > gap
         if threshold is not None:
             wide = (bound <= threshold) & (attained > threshold) & (attained - bound > 1e-12)
-        return np.any(wide, axis=(1, 2))
+        return np.any(wide, axis=2)
 
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         for t in stack[0][1:]:
@@ -116,8 +120,9 @@ def _search(star: _Star, threshold: float | None, deadline: Deadline) -> tuple[F
                 stack.append((rows[step:], start[step:], end[step:]))
                 rows, start, end = rows[:step], start[:step], end[:step]
             bound, middle = star.bounds(rows, start, end), (start + end) / 2
-            split = is_open(bound, inner[rows], EXACT_GAP / 2) & (end - start > 1e-15)
-            split &= not deadline.passed
+            np.add.at(steps, rows, 1)
+            split = np.any(is_open(bound, inner[rows], EXACT_GAP / 2), axis=1)
+            split &= (end - start > 1e-15) & (steps[rows] < MOST_STEPS) & (not deadline.passed)
             np.minimum.at(outer, rows[~split], bound[~split])
             if split.any():
                 rows, start, middle, end = (a[split] for a in (rows, start, middle, end))

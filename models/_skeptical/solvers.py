@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 from credalnet._inference.answers import Infimum, Marginals
-from credalnet._inference.query import Deadline, Query
+from credalnet._inference.query import Query
 from credalnet._inference.registry import register_solver
 from credalnet._learning import IDMNetwork
 
@@ -28,21 +28,9 @@ from .._naive.solvers import declines, forest_of
     priority=10,
 )
 def _marginals(network: IDMNetwork, query: Query) -> Marginals:
-    from .._naive.bayes import posteriors
-    from .classes import class_bounds
-    from .labels import label_bounds
+    from .bounds import marginals
 
-    forest, everywhere = forest_of(network, query), np.ones(len(query.rows), dtype=bool)
-    if network.s == 0 or forest.own.shape[1] == 1:
-        p, impossible = posteriors(forest, query.rows)
-        void = impossible[:, None, None]
-        return Marginals(np.where(void, 0, p), np.where(void, 1, p), everywhere, impossible)
-    cells, deadline = forest.cells(query.rows), Deadline(query.time_limit * max(len(query.rows), 1))
-    if forest.own.shape[1] == 2:
-        lower, exact = label_bounds(forest, cells, query.threshold, deadline)
-        return Marginals(lower, np.maximum(lower, 1 - lower[..., ::-1]), exact, ~everywhere)
-    lower, upper, exact = class_bounds(forest, cells, deadline)
-    return Marginals(lower[:, None], upper[:, None], exact, ~everywhere)
+    return marginals(network, query, forest_of(network, query))
 
 
 def _with_hidden_labels(network: IDMNetwork, query: Query) -> Query:
@@ -77,7 +65,7 @@ def _needs_one_state(network: IDMNetwork, query: Query, *, subclasses: bool) -> 
     priority=10,
 )
 def _expectation(network: IDMNetwork, query: Query) -> list[Infimum]:
-    from .expectation import lower_expectations
+    from .bounds import lower_expectations
 
     whole = _with_hidden_labels(network, query)
-    return lower_expectations(network, query, forest_of(network, whole), _marginals(network, whole))
+    return lower_expectations(network, query, whole, forest_of(network, whole))

@@ -148,3 +148,12 @@ def test_a_chain_over_all_of_yeasts_labels():
         found = clf.hamming_maximal(X.iloc[row])
         assert (found.exact, found.shape[1]) == (True, 14)
         np.testing.assert_array_equal(np.where(np.ptp(found, axis=0), np.nan, found[0]), partial)
+
+
+def test_a_bound_that_is_flat_in_t_is_still_exact():
+    X, Y = cn.models.swiss_example(merged=True)
+    clf = MNCC().fit(X, Y)
+    found = cn.posterior(clf.network_, "French")
+    assert found.exact
+    assert (found.lower[1], found.upper[1]) == pytest.approx((3 / 7, 4 / 7))
+    np.testing.assert_allclose(clf.predict_intervals([[None]])[0, 1], [3 / 7, 4 / 7], atol=1e-6)
