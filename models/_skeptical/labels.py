@@ -3,7 +3,8 @@
 A lone label's odds are Zaffalon's ratio. In a star, a subclass's features matter only through
 their likelihood ratio, which lies between ``g(0)`` and ``1 / g(1)``. Once the superclass's t is
 fixed, every other parameter is best at one of its ends. What is left is a search over that one t.
-Every factor is monotone in it, so a stretch of t has a certified bound, and halving closes the gap.
+A stretch of t has two certified bounds, as every factor is monotone in t and bends by a known
+amount at most. Halving the stretches closes the gap.
 """
 
 from dataclasses import dataclass
@@ -22,8 +23,8 @@ from .._naive.stars import Stars
 _CELLS_AT_ONCE = 2**18
 _TINY = 1e-300
 
-MOST_STEPS = 20_000
-"""A row's search gives up after this many steps: its bound is then nearly flat in t."""
+MOST_STEPS = 100_000
+"""A row's search gives up after this many steps."""
 
 
 def label_bounds(
@@ -55,7 +56,7 @@ class _Star:
     least_odds: Floats
 
     def bounds(self, rows: Ints, start: Floats, end: Floats) -> Floats:
-        """Lower posteriors ``(n, root and subclasses, 2)`` for t(superclass = 1) in a stretch."""
+        """Least log odds ``(n, root and subclasses, 2)`` for t(superclass = 1) in a stretch."""
         forest, odds = self.forest, self.least_odds[rows]
         most = np.maximum(forest.s * np.stack([1 - start, end], axis=1), _TINY)
         least = forest.s * np.stack([1 - end, start], axis=1)
@@ -95,15 +96,29 @@ class _Star:
             mixed = [np.logaddexp(p0 + part[:, :, 0], p1 + part[:, :, 1]) for part in (mine, rest)]
             prior_odds.append(mixed[0] - mixed[1])
         root_odds = base + share.sum(axis=1)
-        return expit(np.concatenate([root_odds[:, None], odds + np.minimum(*prior_odds)], axis=1))
+        return np.concatenate([root_odds[:, None], odds + np.minimum(*prior_odds)], axis=1)
+
+    def sag(self, rows: Ints, start: Floats, end: Floats) -> Floats:
+        """How far any log odds can fall below the lesser of its values at the ends of a stretch.
+
+        Log odds are a difference of logarithms of sums of products. Each factor's logarithm has a
+        slope of at most x = s / (count + mass) and a second derivative of at most x squared. The
+        logarithm of a sum adds the variance of its terms' slopes.
+        """
+        forest, cells = self.forest, self.cells[rows]
+        mass = forest.s * np.stack([1 - end, start], axis=1)[:, None]
+        used = forest.totals[cells, self.root] >= 0
+        features = np.where(used, forest.s / (forest.counts[cells, self.root] + mass), 0)
+        counts = np.vstack([forest.own[self.root, 0], forest.own[self.below].min(axis=2)])
+        x = np.concatenate([features, forest.s / (counts + mass)], axis=1)
+        bend = 2 * (x**2).sum(axis=1).max(axis=1) + x.sum(axis=1).max(axis=1) ** 2
+        return bend * (end - start) ** 2 / 8
 
 
 def _search(star: _Star, threshold: float | None, deadline: Deadline) -> tuple[Floats, Bools]:
     n_rows = len(star.cells)
     step = max(1, _CELLS_AT_ONCE // (star.cells.shape[1] + 8 * len(star.below)))
-    outer, inner = (np.ones((n_rows, 1 + len(star.below), 2)) for _ in range(2))
-    steps = np.zeros(n_rows, dtype=int)
-    stack: list[tuple[Any, ...]] = [(np.arange(n_rows), np.zeros(n_rows), np.ones(n_rows))]
+    steps, rows, t = np.zeros(n_rows, dtype=int), np.arange(n_rows), np.zeros(n_rows)
 
     def is_open(bound: Floats, attained: Floats, gap: float) -> Bools:
         wide = attained - bound > gap
@@ -112,20 +127,25 @@ def _search(star: _Star, threshold: float | None, deadline: Deadline) -> tuple[F
         return np.any(wide, axis=2)
 
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-        for t in stack[0][1:]:
-            inner = np.minimum(inner, star.bounds(stack[0][0], t, t))
+        first, last = star.bounds(rows, t, t), star.bounds(rows, t + 1, t + 1)
+        outer, inner = np.ones_like(first), expit(np.minimum(first, last))
+        stack: list[list[Any]] = [[rows, t, t + 1, first, last]]
         while stack:
-            rows, start, end = stack.pop()
-            if len(rows) > step:
-                stack.append((rows[step:], start[step:], end[step:]))
-                rows, start, end = rows[:step], start[:step], end[:step]
-            bound, middle = star.bounds(rows, start, end), (start + end) / 2
+            stretches = stack.pop()
+            if len(stretches[0]) > step:
+                stack.append([each[step:] for each in stretches])
+            rows, start, end, first, last = stretches = [each[:step] for each in stretches]
+            bent = np.minimum(first, last) - star.sag(rows, start, end)[:, None, None]
+            bound = expit(np.fmax(star.bounds(rows, start, end), bent))
             np.add.at(steps, rows, 1)
             split = np.any(is_open(bound, inner[rows], EXACT_GAP / 2), axis=1)
             split &= (end - start > 1e-15) & (steps[rows] < MOST_STEPS) & (not deadline.passed)
             np.minimum.at(outer, rows[~split], bound[~split])
             if split.any():
-                rows, start, middle, end = (a[split] for a in (rows, start, middle, end))
-                np.minimum.at(inner, rows, star.bounds(rows, middle, middle))
-                stack.append((np.tile(rows, 2), np.r_[start, middle], np.r_[middle, end]))
+                rows, start, end, first, last = (each[split] for each in stretches)
+                t = (start + end) / 2
+                middle = star.bounds(rows, t, t)
+                np.minimum.at(inner, rows, expit(middle))
+                halves = [rows, start, t, first, middle], [rows, t, end, middle, last]
+                stack.append([np.concatenate(pair) for pair in zip(*halves, strict=True)])
     return outer, ~is_open(outer, inner, EXACT_GAP)

@@ -176,8 +176,7 @@ def _take_turns(searches: list[FractionSearch], deadline: Deadline) -> None:
 
 @per_network
 def _local_network(network: IDMNetwork) -> IDMNetwork:
-    # Not `replace`, which would spread a restricted prior's uniform part differently.
-    return IDMNetwork(network.dag, network.counts, s=network.s, prior="local")
+    return network.replace(prior="local")
 
 
 def _solve_locally(task: str, network: IDMNetwork, query: Query, **changes: Any) -> Any:
