@@ -69,7 +69,7 @@ class DAG:
         self._parents = {node: tuple(parents) for node, parents in graph.pred.items()}
         # Replicas share one list of states, which is checked once.
         lists = {id(given): (node, given) for node, given in declared.items()}
-        checked = {key: _checked_states(*each) for key, each in lists.items()}
+        checked = {key: checked_states(*each) for key, each in lists.items()}
         self._states = {node: checked[id(declared[node])] for node in graph if node in declared}
         self._columns = dict(columns or {})
         for node in self._columns:
@@ -234,7 +234,8 @@ def _checked_edge(edge: Any) -> tuple[Variable, Variable]:
     return edge[0], edge[1]
 
 
-def _checked_states(node: Variable, given: Any) -> tuple[State, ...]:
+def checked_states(node: Variable, given: Any) -> tuple[State, ...]:
+    """A variable's states, from a list or a count."""
     if isinstance(given, Integral):
         given = range(int(given))
     if isinstance(given, str | set | frozenset) or not isinstance(given, Iterable):

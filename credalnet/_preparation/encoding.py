@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from credalnet._errors import warn
-from credalnet._graph import DAG
+from credalnet._graph.dag import checked_states
 from credalnet._learning.learn import sorted_states
 from credalnet._text import listed
 from credalnet._types import Floats, Ints
@@ -19,9 +19,12 @@ from credalnet._types import Floats, Ints
 from .codes import Codes, Feature, refuse_infinity
 from .columns import Columns
 from .cuts import bin_names, quantile_cuts
+from .threads import share_out
 
 DEFAULT_BINS = 4
 MOST_WHOLE_CATEGORIES = 20
+
+_BITS = np.arange(64, dtype=np.uint64)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Encoder:
         states: Mapping[Any, Any] | None = None,
         keep: Iterable[Any] | None = None,
         weights: Floats | None = None,
+        n_jobs: int | None = 1,
     ) -> Encoder:
         """Decide each column's categories or cuts.
 
@@ -64,13 +68,15 @@ class Encoder:
             The columns to use; all by default.
         weights : ndarray, optional
             How many times each row counts.
+        n_jobs : int
+            Threads.
         """
         table = X if isinstance(X, Columns) else Columns(X)
         rules = dict(bins) if isinstance(bins, Mapping) else {}
         default = DEFAULT_BINS if isinstance(bins, Mapping) else _checked_count(bins, "bins")
         states, kept = dict(states or {}), check_options(table.names, bins, states, keep)
         used = [j for j, name in enumerate(table.names) if name in kept]
-        small = _small_whole_numbers(table, used, weights)
+        small = _small_whole_numbers(table, used, weights, n_jobs)
         features = []
         for j in used:
             name = table.names[j]
@@ -84,7 +90,7 @@ class Encoder:
             if found is None:
                 features.append(_binned(table, j, default, weights))
             else:
-                features.append(Feature(name, DAG(states={name: found}).states[name]))
+                features.append(Feature(name, checked_states(name, found)))
         return cls(tuple(table.names), table.named, tuple(features))
 
     def read(self, X: Any, reader: str = "the model") -> Codes:
@@ -176,20 +182,32 @@ def _categories(
     return found or None
 
 
-def _small_whole_numbers(table: Columns, used: list[int], weights: Floats | None) -> dict[int, Any]:
+def _small_whole_numbers(
+    table: Columns, used: list[int], weights: Floats | None, n_jobs: int | None
+) -> dict[int, Any]:
     """The distinct values of every column that holds only 0 to 63, from one pass over the rows."""
-    columns = [j for j in used if table.is_plain(j) and table.dtype(j).kind != "b"]
-    seen = np.zeros(len(columns), dtype=np.uint64)
-    for rows in table.blocks():
-        if not columns:
-            break
-        block = table.numbers(columns, rows)
-        if weights is not None:
-            block = block[weights[rows] > 0]
-        with np.errstate(invalid="ignore"):
-            small = block.astype(np.uint8) & 63
-        fits = (small == block).all(axis=0)
-        seen |= np.bitwise_or.reduce(np.uint64(1) << small, axis=0)
-        columns, seen = np.array(columns)[fits].tolist(), seen[fits]
-    present = (seen[:, None] >> np.arange(64, dtype=np.uint64)) & 1
-    return {j: np.flatnonzero(bits) for j, bits in zip(columns, present, strict=True)}
+
+    def scan(blocks: Iterator[slice]) -> dict[int, int]:
+        columns = [j for j in used if table.is_plain(j) and table.dtype(j).kind != "b"]
+        seen = np.zeros(len(columns), dtype=np.uint64)
+        for rows in blocks:
+            if not columns:
+                break
+            block = table.numbers(columns, rows)
+            if weights is not None:
+                block = block[weights[rows] > 0]
+            with np.errstate(invalid="ignore"):
+                small = block.astype(np.uint8) & 63
+            seen |= np.bitwise_or.reduce(np.uint64(1) << small, axis=0)
+            if not (same := small == block).all():
+                fits = same.all(axis=0)
+                columns, seen = np.array(columns)[fits].tolist(), seen[fits]
+        return dict(zip(columns, seen.tolist(), strict=True))
+
+    parts = share_out(scan, table.blocks(), n_jobs)
+    masks = {j: [part.get(j) for part in parts] for j in parts[0]}
+    return {
+        j: np.flatnonzero((np.array(each, np.uint64)[:, None] >> _BITS & 1).any(axis=0))
+        for j, each in masks.items()
+        if None not in each
+    }

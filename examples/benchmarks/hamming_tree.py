@@ -68,7 +68,7 @@ def classifiers(path):
         times = [
             1e3 * timeit.timeit(job, number=1) / (rows or len(job.args[0])) for job, rows in jobs
         ]
-        print(f"| {kind.__name__} |", " | ".join(f"{ms:.3g}" for ms in times), "|")
+        print(f"| {kind.__name__} |", " | ".join(f"{ms:,.2f}" for ms in times), "|")
 
 
 if __name__ == "__main__":

@@ -57,17 +57,18 @@ def against_scikit_learn(name, features, labels):
     X, Y = make_data(ROWS, features, labels)
     precise, one, two = MultiOutputClassifier(CategoricalNB()), MNCC(), MNCC(n_jobs=2)
     table, out = np.ones((features, 4, 2 * labels)), np.zeros((ROWS, 2 * labels))
-    fit = best_times(*(lambda m=m: m.fit(X, Y) for m in (precise, one, two)), repeats=3)
     small = MNCC().fit(X[:1000], Y[:1000])
-    theirs, ours, both, few, floor = best_times(
-        lambda: precise.predict(X),
-        *(lambda m=m: m.predict_set(X) for m in (one, two, small)),
-        lambda: bare_gather(X, table, out),
+    fits = [lambda m=m: m.fit(X, Y) for m in (precise, one, two)]
+    their_fit, our_fit = best_times(*fits[:2], repeats=3)
+    fit_threads = np.divide(*best_times(*fits[1:], repeats=15))
+    sets = [lambda m=m: m.predict_set(X) for m in (small, one, two)]
+    theirs, few, ours, floor = best_times(
+        lambda: precise.predict(X), *sets[:2], lambda: bare_gather(X, table, out)
     )
+    threads = np.divide(*best_times(*sets[1:], repeats=15))
     print(
         f"| {name} | {ours / ROWS * 1e6:.2f} | {theirs / ours:.1f} | {theirs / few:.1f} "
-        f"| {ours / floor:.1f} | {ours / both:.2f} | {fit[0] / fit[1]:.1f} "
-        f"| {fit[1] / fit[2]:.2f} |"
+        f"| {ours / floor:.1f} | {threads:.2f} | {their_fit / our_fit:.1f} | {fit_threads:.2f} |"
     )
 
 

@@ -161,7 +161,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             raise ValueError(f"features must be a list of columns or 'cfs'; got {self.features!r}.")
         options = self.bins, self.states, None if by_cfs else self.features, weights
         if isinstance(table, Columns):
-            encoder = Encoder.fit(table, *options)
+            encoder = Encoder.fit(table, *options, self.n_jobs)
         elif by_cfs:
             raise ValueError("features='cfs' needs X in memory. Select on a sample, and list them.")
         else:

@@ -13,11 +13,11 @@ from credalnet._errors import warn
 from credalnet._inference.query import Query, checked_time_limit
 from credalnet._inference.registry import Solver, choose_solver
 from credalnet._preparation.codes import Codes
+from credalnet._preparation.threads import share_out
 from credalnet._types import Floats, Ints
 
 from .distributed import by_partition
 from .fitting import Learner
-from .threads import share_out
 
 
 class Classifier(Learner):

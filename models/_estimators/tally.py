@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from credalnet._preparation.codes import Codes
+from credalnet._preparation.threads import share_out
 from credalnet._types import Bools, Floats, Ints
-
-from .threads import share_out
 
 
 @dataclass(frozen=True)
