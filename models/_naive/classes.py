@@ -39,7 +39,9 @@ def _undominated(forest: Forest, cells: Ints) -> Bools:
     with np.errstate(divide="ignore", invalid="ignore"):
         rival_own = [np.log(own + s), np.log(own), -s / (own + s), -s / own]
         candidate_own = [-np.log(own), -np.log(own + s), -s / own, -s / (own + s)]
-        sums = forest.sums(cells, forest.derived["class ends"]) + [rival_own, candidate_own]
+        sums = forest.sums(cells, forest.derived["class ends"]) + np.array(
+            [rival_own, candidate_own]
+        )
         rivals, candidates = sums[:, 0], sums[:, 1]
         # Dominance is transitive, so trying the strongest rivals first leaves few to try.
         for a in np.argsort(-rivals[:, 1], axis=1).T:
