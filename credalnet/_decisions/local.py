@@ -60,7 +60,9 @@ def local(network: CredalNetwork, node: Variable) -> Local:
             rows = network.rows(node)
             layers = np.stack([_from_set(row) for row in rows], axis=1).reshape(4, *shape)
             if shape[-1] > 2 and not all(isinstance(row, Intervals) for row in rows):
-                ratios = log(np.reshape([_least_ratios(row) for row in rows], (*shape, -1)))
+                distinct = {id(row): row for row in rows}
+                least = {key: _least_ratios(row) for key, row in distinct.items()}
+                ratios = log(np.reshape([least[id(row)] for row in rows], (*shape, -1)))
         known[node] = Local(log(layers), ratios, bool(layers[CENTRAL].min() > 0))
     return known[node]
 
@@ -91,10 +93,11 @@ def _least_ratios(row: CredalSet) -> Floats:
     unit = np.eye(row.n_states)
     start = row.minimizer(-unit)
     ratios = start / np.where(start.diagonal() > 0, start.diagonal(), 1.0)[:, None]
-    while True:
-        points = row.minimizer(unit[None, :, :] - ratios[:, :, None] * unit[:, None, :])
-        above, below = np.einsum("baa->ba", points), np.einsum("bab->ba", points)
-        better = (above < ratios * below * (1 - 1e-13)) & (below > 0)
-        if not better.any():
-            return ratios
-        ratios[better] = above[better] / below[better]
+    b, a = np.nonzero(1 - unit)
+    while len(a):
+        points = row.minimizer(unit[a] - ratios[b, a, None] * unit[b])
+        above, below = points[range(len(a)), a], points[range(len(b)), b]
+        better = (above < ratios[b, a] * below * (1 - 1e-13)) & (below > 0)
+        a, b = a[better], b[better]
+        ratios[b, a] = above[better] / below[better]
+    return ratios

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from credalnet._errors import TooLargeError
 from credalnet._inference.answers import TOLERANCE, Infimum, Maximality
 from credalnet._inference.query import Query
 from credalnet._inference.registry import Solver, choose_solver
@@ -22,6 +23,9 @@ from .local import local
 from .screen import Screen
 
 MAX_ROUNDS = 8
+
+MAX_PAIRED = 2**12
+"""The most joint states that are compared pair by pair, when the factors do not fit in memory."""
 
 
 def is_positive(infimum: Infimum) -> bool | None:
@@ -56,6 +60,10 @@ class Judge:
         self._pairs: dict[object, bool] = {}
         # One hard pair must not take the time of all the others.
         self._share = 1.0 if math.prod(problem.sizes) == 2 else 0.5
+
+    def survivors(self) -> Iterator[Configuration | None]:
+        """The candidates, with None for each dead end."""
+        return Screen(self.problem).survivors()
 
     def is_maximal(self, b: Configuration, clock: Clock) -> bool | None:
         """True or False if proved, and None if the time ran out."""
@@ -128,6 +136,48 @@ class Judge:
         return found, not pending
 
 
+class PairJudge:
+    """Stands in for `Judge` where the factors do not fit, by dominance tests alone."""
+
+    def __init__(self, problem: Factorization, row: int, dominance: RowSolver) -> None:
+        self.problem = problem
+        self._dominance = functools.partial(dominance, row, threshold=TOLERANCE)
+        self._pairs: dict[tuple[Configuration, Configuration], bool] = {}
+
+    def survivors(self) -> Iterator[Configuration]:
+        """Every configuration is a candidate."""
+        return np.ndindex(self.problem.sizes)
+
+    def is_maximal(self, b: Configuration, clock: Clock) -> bool | None:
+        """True or False if proved, and None if the time ran out."""
+        verdict: bool | None = True
+        for a in self.survivors():
+            if a == b or self._pairs.get((b, a)):
+                continue
+            if (dominates := self._pairs.get((a, b))) is None:
+                if clock.passed:
+                    return None
+                with clock.share(0.5) as seconds:
+                    dominates = is_positive(self._dominance(pair=(a, b), time_limit=seconds))
+            if dominates is None:
+                verdict = None
+                continue
+            self._pairs[a, b] = dominates
+            if dominates:
+                return False
+        return verdict
+
+    def summary(self, clock: Clock) -> tuple[Bools, bool]:
+        """The states that appear in a maximal configuration, and whether that is proved."""
+        sizes = self.problem.sizes
+        found, exact = np.zeros((len(sizes), max(sizes)), dtype=bool), True
+        for b in self.survivors():
+            verdict = self.is_maximal(b, clock)
+            found[range(len(sizes)), b] |= verdict is not False
+            exact &= verdict is not None
+        return found, exact
+
+
 class Search(Maximality):
     """Maximal configurations of any network, by bounds first and dominance tests for the rest.
 
@@ -137,19 +187,31 @@ class Search(Maximality):
     def __init__(self, network: CredalNetwork, query: Query) -> None:
         super().__init__(network, query)
         self._dominance = RowSolver("dominance", network, query)
-        self._latest: tuple[int, Judge] | None = None
+        self._latest: tuple[int, Judge | PairJudge] | None = None
         self._first, self._places = distinct_rows(query.rows)
         relevant = network.dag.ancestral_set([*query.targets, *query.observed])
         if not all(local(network, node).positive for node in relevant):
-            flags = [self._problem(row).impossible for row in self._first]
+            flags = [self._is_impossible(row) for row in self._first]
             self.impossible[:] = np.array(flags, dtype=bool)[self._places]
 
     def _problem(self, row: int) -> Factorization:
         return Factorization(self.network, self.query.targets, self.query.evidence(row))
 
-    def _judge(self, row: int) -> Judge:
+    def _is_impossible(self, row: int) -> bool:
+        try:
+            return self._problem(row).impossible
+        except TooLargeError:
+            return False  # The dominance solver raises if it finds otherwise.
+
+    def _judge(self, row: int) -> Judge | PairJudge:
         if self._latest is None or self._latest[0] != row:
-            self._latest = row, Judge(self._problem(row), row, self._dominance)
+            problem = self._problem(row)
+            try:
+                self._latest = row, Judge(problem, row, self._dominance)
+            except TooLargeError:
+                if math.prod(problem.sizes) > MAX_PAIRED:
+                    raise
+                self._latest = row, PairJudge(problem, row, self._dominance)
         return self._latest[1]
 
     def _kept(self, row: int, verdict: bool | None) -> bool:
@@ -161,7 +223,7 @@ class Search(Maximality):
             yield from np.ndindex(self.network.dag.shape(self.query.targets))
             return
         clock, judge = Clock(self.query.time_limit), self._judge(row)
-        for b in Screen(judge.problem).survivors():
+        for b in judge.survivors():
             if b is not None and self._kept(row, judge.is_maximal(b, clock)):
                 with clock.paused():
                     yield b
@@ -188,12 +250,13 @@ class Search(Maximality):
 
     def always_decides(self, row: int) -> bool:
         """Whether the bounds alone decide every configuration, so that no time limit applies."""
-        return self._judge(row).problem.tight
+        judge = self._judge(row)
+        return isinstance(judge, Judge) and judge.problem.tight
 
     def decide_all(self, row: int) -> list[Configuration] | None:
         """All the maximal configurations, if they can be proved within the time limit."""
         clock, judge, found = Clock(self.query.time_limit), self._judge(row), []
-        for step, b in enumerate(Screen(judge.problem).survivors()):
+        for step, b in enumerate(judge.survivors()):
             verdict = False if b is None else judge.is_maximal(b, clock)
             if verdict is None or clock.stops(step):
                 return None

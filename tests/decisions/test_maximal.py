@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import credalnet as cn
-from credalnet._decisions import screen
+from credalnet._decisions import elimination, factors, screen
 from credalnet._decisions.clock import Clock
 from credalnet._inference import registry
 from credalnet.solvers import Infimum, Query, choose_solver, register_solver
@@ -249,3 +249,29 @@ def test_zero_lower_probabilities_agree_with_all_pairs(seed, hidden):
             generic(network, targets, evidence)
     else:
         assert_is(lambda: generic(network, targets, evidence), network, targets, expected)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_pairs_are_compared_when_the_factors_do_not_fit(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    dag = oracle.random_dag(rng, 6, most_states=3)
+    network = oracle.random_vertex_network(rng, dag, imprecise_rows=7)
+    targets, evidence = oracle.random_question(rng, dag, 2, 2)
+    expected = oracle.maximal_by_vertices(network, targets, evidence)
+    monkeypatch.setattr(elimination, "MAX_CELLS", 0)
+    factors._tree.cache_clear()
+    assert_is(lambda: generic(network, targets, evidence), network, targets, expected)
+    hurried = generic(network, targets, evidence, time_limit=0)
+    assert oracle.tuples(hurried) == set(dag.configurations(targets))
+    assert not hurried.exact
+
+
+def test_a_network_too_wide_to_sum_over_still_has_maximal_states():
+    causes = list(range(24))
+    effects = list(itertools.combinations(causes, 2))
+    edges = [(cause, effect) for effect in effects for cause in effect]
+    dag = cn.DAG(edges, dict.fromkeys(causes + effects, 2))
+    tables = dict.fromkeys(effects, cn.Contaminated([0.5, 0.5], 0.001))
+    network = cn.CredalNetwork(dag, tables | dict.fromkeys(causes, cn.Precise([0.9, 0.1])))
+    found = generic(network, 0, dict.fromkeys(effects, 0), time_limit=60)
+    assert list(found) == [{0: 0}]
