@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from credalnet import models
+from credalnet._errors import warn
 from credalnet._files.atomic import atomic_path
 from credalnet._files.datasets.read import identifiers, open_table
 from credalnet._files.datasets.table import Options, Table
@@ -65,6 +66,11 @@ def predict(
             header = []
             bar.update(len(X))
         _write(file, header, delimiter)
+        if not ids and (line := table.skipped_row()):
+            warn(
+                f"Rows with no values get no prediction (such as {table.place(line)}), so the "
+                "output is shorter than the data. Match them by --id, or write ? in each gap."
+            )
 
 
 @contextmanager

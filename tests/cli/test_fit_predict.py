@@ -201,3 +201,15 @@ def test_a_mistake_gives_one_line(run, data, line, message):
     (error,) = result.stderr.splitlines()
     assert message in error
     assert (result.exit_code > 0, result.stdout) == (True, "")
+
+
+def test_a_row_of_gaps_is_not_dropped_silently(run, data):
+    header, first, second, *_ = Path("train.csv").read_text("utf-8").splitlines()
+    empty = "," * header.count(",")
+    Path("gap.csv").write_text("\n".join([header, first, empty, second]), "utf-8")
+    Path("padded.csv").write_text("\n".join([empty, header, first, "", second, empty]), "utf-8")
+    gap, padded = run("predict model.json gap.csv"), run("predict model.json padded.csv")
+    assert gap.stdout == padded.stdout
+    assert "gap.csv, line 3" in gap.stderr
+    assert not padded.stderr
+    assert not run("predict model.json gap.csv --id key").stderr

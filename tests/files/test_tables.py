@@ -273,3 +273,14 @@ def test_parquet_keeps_types_and_reads_lists_as_tags(tmp_path):
     X, Y = read_dataset(tmp_path / "data.parquet", "tags", id="key")
     assert X["code"].dropna().to_dict() == {str(2**60 + 1): "1", "3": "2"}
     assert Y.fillna(-1).to_dict("list") == {"a": [1, 0, -1], "b": [1, 0, -1]}
+
+
+@pytest.mark.parametrize(
+    ("title", "labels"), [("Films, Lugano, 2024", -2), ("Films, Lugano, May, 2024", ["y", "z"])]
+)
+def test_a_title_taken_for_the_header_names_the_option(tmp_path, title, labels):
+    path = tmp_path / "films.csv"
+    path.write_text(f"{title}\n\na,b,y,z\n1,2,0,1\n2,1,1,0\n")
+    with pytest.raises(FormatError, match=r"header is line 3.*--header"):
+        read_dataset(path, labels=labels)
+    assert list(read_dataset(path, labels=labels, header=3)[1]) == ["y", "z"]

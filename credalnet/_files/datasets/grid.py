@@ -14,7 +14,7 @@ from credalnet._errors import FormatError, warn
 from credalnet._files.source import FilePath, option
 from credalnet._types import Ints
 
-from .table import BLOCK_ROWS, BLOCK_VALUES, Block, Cells, Table
+from .table import BLOCK_ROWS, BLOCK_VALUES, Block, Cells, Table, folded_name
 
 Row: TypeAlias = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -44,7 +44,7 @@ class GridTable(Table[list[Cells]]):
     def __init__(
         self, path: FilePath, rows: Iterator[Row], header: int | None, *, ragged: bool = False
     ) -> None:
-        self.path, self._ragged = path, ragged
+        self.path, self._ragged, self._last_empty = path, ragged, 0
         rows = self._filled(row for row in rows if row[0] >= (header or 0))
         sample, size = [], 0
         for row in itertools.islice(rows, SAMPLE_ROWS):
@@ -56,6 +56,7 @@ class GridTable(Table[list[Cells]]):
         start = 0 if header else _header_position(sample)
         self._header_line, self._header = sample[start]
         self._rows = itertools.chain(sample[start + 1 :], rows)
+        self._below = [] if header else sample[start + 1 : start + 1 + _MOST_NOTES]
         width = max(_extent(cells) for _, cells in sample[start:])
         names = [_clean(cell) for cell in self._header[:width]]
         if not header and any(re.fullmatch(r"-?\d+[.,]\d+", name) for name in names):
@@ -63,18 +64,36 @@ class GridTable(Table[list[Cells]]):
         super().__init__(path, [name or f"Unnamed: {j}" for j, name in enumerate(names)])
         self.unnamed = {f"Unnamed: {j}" for j, name in enumerate(names) if not name}
 
+    def skipped_row(self) -> int | None:
+        return self._last_empty if self._last_empty > self._header_line else None
+
+    def find(self, name: str, purpose: str) -> str:
+        try:
+            return super().find(name, purpose)
+        except FormatError as error:
+            for line, cells in self._below:
+                if folded_name(name) in map(folded_name, cells):
+                    raise FormatError(f"{error} {self._if_header(line)}") from None
+            raise
+
+    def _if_header(self, line: int) -> str:
+        return f"If the header is {self.unit} {line}, say so with {option('header')}."
+
     def _filled(self, rows: Iterator[Row]) -> Iterator[Row]:
         """Drop empty rows, and the notes below a table: lone cells after an empty row."""
         notes: list[Row] = []
-        width, after_gap = 0, False
+        width, after_gap, empty = 0, False, 0
         for row in rows:
             filled = len(list(itertools.islice(filter(_clean, row[1]), 3)))
             if filled == 1 and width > 2 and (after_gap or notes) and len(notes) < _MOST_NOTES:
                 notes.append(row)
             elif filled:
+                self._last_empty = empty
                 yield from notes
                 yield row
                 notes, width = [], max(width, filled)
+            elif row[1] and (len(row[1]) > 1 or width == 1):
+                empty = row[0]
             after_gap = not filled
         if notes:
             warn(
@@ -117,10 +136,12 @@ class GridTable(Table[list[Cells]]):
     def _fitted(self, line: int, row: list[str]) -> list[str]:
         width = len(self.names)
         if _extent(row) > width or (len(row) < width and not self._ragged):
+            # A title of several cells is taken for the header, and the row below then misfits.
+            hint = f" {self._if_header(line)}" if self._below[:1] == [(line, row)] else ""
             raise FormatError(
                 f"{self.place(line)} has {len(row) if len(row) < width else _extent(row)} "
                 f"value(s), but the header on {self.unit} {self._header_line} names {width} "
-                f"columns. It begins {row[0][:30]!r}."
+                f"columns. It begins {row[0][:30]!r}.{hint}"
             )
         return row[:width] + [""] * (width - len(row))
 

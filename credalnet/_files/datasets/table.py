@@ -149,6 +149,10 @@ class Table(ABC, Generic[Piece]):
             raise FormatError(f"{self.path} has a header but no rows of data.")
         return self._block(pieces, np.concatenate(places))
 
+    def skipped_row(self) -> int | None:
+        """The line of a row of empty cells that was dropped from among those read so far."""
+        return None
+
     def place(self, line: int) -> str:
         """A row's place, for a message."""
         return f"{self.path}, {self.unit} {line}"
