@@ -1,5 +1,7 @@
 """Conversions between the vertices and the halfspaces of a polytope of distributions."""
 
+import math
+
 import numpy as np
 
 from credalnet._errors import CredalError, TooLargeError
@@ -7,6 +9,8 @@ from credalnet._types import Floats
 
 ON_PLANE = 1e-12
 """A point this close to a hyperplane lies on it."""
+
+MAX_FACETS = 200_000
 
 
 def cut_simplex(A: Floats, b: Floats, limit: int) -> Floats:
@@ -22,7 +26,7 @@ def cut_simplex(A: Floats, b: Floats, limit: int) -> Floats:
         if not outside.any():
             continue
         new_points, new_tight = [points[~outside]], [tight[~outside]]
-        slack_at = (~tight).T.astype(np.float32)
+        slack_at, count = (~tight).T.astype(np.float32), len(new_points[0])
         for i in np.flatnonzero(outside):
             shared = tight & tight[i]
             (near,) = np.nonzero(inside & (shared.sum(axis=1) >= A.shape[1] - 2))
@@ -31,9 +35,9 @@ def cut_simplex(A: Floats, b: Floats, limit: int) -> Floats:
             weight = (excess[i] / (excess[i] - excess[ends]))[:, None]
             new_points.append(weight * points[ends] + (1 - weight) * points[i])
             new_tight.append(shared[ends])
+            if (count := count + len(ends)) > limit:
+                raise TooLargeError(f"This set has too many vertices to list (over {limit:,}).")
         points = np.concatenate(new_points)
-        if len(points) > limit:
-            raise TooLargeError(f"This set has too many vertices to list (over {limit:,}).")
         on_plane = np.ones(len(points), dtype=bool)
         on_plane[: len(new_points[0])] = ~inside[~outside]
         tight = np.column_stack([np.concatenate(new_tight), on_plane])
@@ -42,8 +46,6 @@ def cut_simplex(A: Floats, b: Floats, limit: int) -> Floats:
 
 def facets(points: Floats) -> tuple[Floats, Floats]:
     """``(A, b)`` for the convex hull of distributions. An equality is two opposite rows."""
-    from scipy.spatial import ConvexHull
-
     n = points.shape[1]
     # The axes of the plane of all distributions, those along which the points spread first.
     plane = np.linalg.svd(np.ones((1, n)))[2][1:]
@@ -51,7 +53,7 @@ def facets(points: Floats) -> tuple[Floats, Floats]:
     rank = int((spread > 1e-10).sum())
     along, across = np.split(axes @ plane, [rank])
     if rank > 1:
-        hull = ConvexHull(points @ along.T / spread[:rank]).equations[:, :-1]
+        hull = _hull_normals(points @ along.T / spread[:rank])
         _, distinct = np.unique(hull.round(10), axis=0, return_index=True)
         normals = hull[distinct] / spread[:rank] @ along
     else:
@@ -59,6 +61,24 @@ def facets(points: Floats) -> tuple[Floats, Floats]:
     A = np.vstack([normals, across, -across])
     A /= np.abs(A).max(axis=1, keepdims=True)
     return A, (points @ A.T).max(axis=0)
+
+
+def _hull_normals(points: Floats) -> Floats:
+    """The normal of each simplex on the boundary of a hull of full dimension."""
+    from scipy.spatial import ConvexHull
+
+    n, rank = points.shape
+    # Qhull cannot be interrupted, so unless the upper bound theorem rules out an explosion of
+    # facets, it is first stopped after ever more points.
+    if 2 * math.comb(n - (rank + 1) // 2, rank // 2) > MAX_FACETS:
+        added = 1
+        while added < n:
+            if ConvexHull(points, qhull_options=f"Qx TA{added}").nsimplex > MAX_FACETS:
+                raise TooLargeError(
+                    f"This set has too many facets to list (over {MAX_FACETS:,} simplices)."
+                )
+            added += 1 + 2 * added // rank
+    return ConvexHull(points).equations[:, :-1]
 
 
 def distance_to_hull(point: Floats, points: Floats) -> float:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import credalnet as cn
+from credalnet._sets import geometry
 from tests.separate import oracle
 
 
@@ -94,3 +95,12 @@ def test_one_state():
 def test_bad_input(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_too_many_facets_are_refused_before_qhull_runs_away(monkeypatch):
+    monkeypatch.setattr(geometry, "MAX_FACETS", 2000)
+    rng = np.random.default_rng(0)
+    with pytest.raises(cn.TooLargeError, match="too many facets"):
+        cn.Vertices(rng.dirichlet(np.ones(15), 300)).halfspaces()
+    mostly_inside = np.vstack([rng.dirichlet(np.ones(8), 300), np.eye(8)])
+    assert len(cn.Vertices(mostly_inside).halfspaces()[1]) == 8
