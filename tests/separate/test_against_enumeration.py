@@ -175,3 +175,14 @@ def test_an_event_as_a_chain_of_indicators(seed, monkeypatch):
     assert (found.lower, found.upper) == pytest.approx((values.min(), values.max()), abs=1e-9)
     witness = oracle.joint_of(found.upper_witness())
     assert oracle.expectations(witness, targets, indicator, evidence) == pytest.approx(found.upper)
+
+
+@pytest.mark.parametrize(("limit", "left"), [(30, 18), (10, 2), (1, 1)])
+def test_compiling_counts_against_the_time_limit(limit, left, monkeypatch):
+    now, given = [0.0], []
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    monkeypatch.setattr(strong, "_prepare", lambda _: now.__setitem__(0, 12.0))
+    monkeypatch.setattr(strong, "_search", lambda *args: given.append(args[-1].remaining))
+    network = cn.CredalNetwork(cn.DAG(states={"A": 2}), {"A": cn.Vacuous(2)})
+    strong._solve(network, ("A",), {}, [], limit)
+    assert given == [left]

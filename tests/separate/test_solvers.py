@@ -96,8 +96,10 @@ def test_thousands_of_observed_children_do_not_underflow():
     net = cn.CredalNetwork(dag, tables | {"T": binary(0.2, 0.3), "H": {0: [1, 0], 1: [0, 1]}})
     found = cn.posterior(net, "T", dict.fromkeys(range(2 * n), 1), solver="strong", time_limit=60)
     assert (found.lower[1], found.upper[1]) == pytest.approx((0.2, 0.3))
-    ratio = cn.dominance(net, {"T": 1}, {"T": 0}, dict.fromkeys(range(n), 1), time_limit=60)
-    assert ratio.log_ratio == pytest.approx(math.log(0.25) + n * math.log(10))
+    for solver in ("strong", "2u"):
+        evidence = dict.fromkeys(range(n), 1)
+        ratio = cn.dominance(net, {"T": 1}, {"T": 0}, evidence, solver=solver, time_limit=60)
+        assert ratio.log_ratio == pytest.approx(math.log(0.25) + n * math.log(10))
 
 
 def test_intervals_over_many_states():
@@ -198,3 +200,14 @@ def test_too_many_joint_states_are_refused():
         cn.posterior(net, range(13))
     with pytest.raises(cn.TooLargeError, match="joint states"):
         cn.expectation(net, range(21), np.zeros([2] * 21))
+
+
+def test_dominance_on_a_long_binary_chain_is_exact_at_once():
+    dag = cn.DAG(list(itertools.pairwise(range(2001))), dict.fromkeys(range(2001), 2))
+    rows = {0: binary(0.2, 0.3), 1: binary(0.8, 0.9)}
+    network = cn.CredalNetwork(dag, dict.fromkeys(range(1, 2001), rows) | {0: rows[0]})
+    # The chain forgets both ends, and is in state 1 from a half to three quarters of the time.
+    for a, ratio in [(0, 1 / 3), (1, 1)]:
+        found = cn.dominance(network, {1000: a}, {1000: 1 - a}, {0: 1, 2000: 0}, time_limit=0)
+        assert (found.exact, found.solver, found.dominates) == (True, "2u", False)
+        assert found.ratio == pytest.approx(ratio)

@@ -61,6 +61,15 @@ def expectations(network: CredalNetwork, query: Query) -> list[Infimum]:
     return found
 
 
+def log_ratio(network: CredalNetwork, query: Query) -> Infimum:
+    """The least log ratio of two states of the target, which is one end of its log odds."""
+    assert query.pair is not None
+    propagation = _Propagation(network, query.targets[0], query.evidence())
+    (a,), (b,) = query.pair
+    value = 0.0 if a == b else (a - b) * propagation.odds[query.targets[0]][b]
+    return Infimum(value, value, functools.partial(propagation.witness, b))
+
+
 def _schedule(dag: DAG, nodes: tuple[Variable, ...], root: Variable) -> _Schedule | None:
     """The variables from the root outwards, each with the tables behind it. None for a loop."""
     tables: dict[Variable, list[Variable]] = {node: [] for node in nodes}

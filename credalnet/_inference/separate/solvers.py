@@ -22,6 +22,9 @@ def _needs_binary_polytree(network: CredalNetwork, query: Query) -> str | None:
 register_solver(
     "2u", task="expectation", guarantee="exact", declines=_needs_binary_polytree, priority=1
 )(polytree.expectations)
+register_solver(
+    "2u", task="dominance", guarantee="exact", declines=_needs_binary_polytree, priority=1
+)(polytree.log_ratio)
 
 
 @register_solver(

@@ -25,6 +25,9 @@ from .tables import Product, product_of
 
 _MAX_LEAVES = 2**20
 
+_AFTER_COMPILING = 2.0
+"""Compiling counts against the time limit, but leaves this many seconds of it for the search."""
+
 Known = Mapping[Variable, int | tuple[int, int]]
 Witness = Callable[[], Member] | None
 
@@ -94,8 +97,10 @@ def _solve(
     started = time.monotonic()
     whole = product_of(network, targets, known)
     seconds -= time.monotonic() - started
-    _prepare(whole)  # Before the clock starts, or the first answer would be a poor one.
+    deadline = Deadline(seconds)
+    _prepare(whole)
     if engine.compiled:
+        seconds = max(deadline.remaining, min(seconds, _AFTER_COMPILING))
         return _search(network, targets, known, whole, goals, Deadline(seconds))
     with np.errstate(all="ignore"):
         witnesses = _search(
