@@ -101,7 +101,7 @@ def test_json_keeps_the_idm(tmp_path, prior):
         *(datetime.date(2020, 1, 2), datetime.datetime(2020, 1, 2, 3), datetime.time(4)),
         *(pd.Timestamp("2020-01-02 03:04"), pd.Timedelta(days=2), pd.Interval(0.5, np.inf, "left")),
     ],
-    ids=repr,
+    ids=lambda name: type(name).__name__,
 )
 def test_names_keep_their_types(name):
     found = decode_name(json.loads(json.dumps(encode_name(name), allow_nan=False)))
