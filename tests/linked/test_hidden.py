@@ -137,14 +137,21 @@ def test_too_large_to_relax_gives_the_local_bounds(monkeypatch):
     assert result.lower < result.inner_lower < result.inner_upper < result.upper
 
 
-def test_a_clique_too_large_is_named():
+def test_a_clique_too_large_still_gives_outer_bounds():
     names = [f"V{i}" for i in range(24)]
     edges = [(v, u + w) for i, u in enumerate(names) for w in names[:i] for v in (u, w)]
     dag = cn.DAG(edges)
     dag = dag.with_states(dict.fromkeys(dag, 2))
     network = cn.IDMNetwork(dag, {v: np.ones(dag.shape(dag.family(v))) for v in dag})
-    with pytest.raises(cn.TooLargeError, match="ties 'V.*one clique"):
-        posterior(network, "V0", {v: 0 for v in dag if v not in names})
+    evidence = {v: 0 for v in dag if v not in names}
+    # By symmetry BDeu gives one half, and so does every prior that ignores V0's state.
+    result = posterior(network, "V0", evidence, time_limit=0.5)[0]
+    assert not result.exact
+    assert result.lower < 0.5 < result.upper
+    assert result.inner_lower >= 0.5 - 1e-9
+    ratio = dominance(network, {"V0": 0}, {"V0": 1}, evidence, time_limit=0.5)
+    assert (ratio.exact, ratio.dominates) == (False, False)
+    assert ratio.ratio < 1 <= ratio.inner_ratio + 1e-9
 
 
 def test_an_endless_search_can_be_interrupted():

@@ -42,8 +42,44 @@ def needs_global_idm(network: CredalNetwork, query: Query) -> str | None:
 )
 def least_log_ratio(network: IDMNetwork, query: Query) -> Infimum:
     """Enclose the infimum of ``log(P(a, e) / P(b, e))``."""
-    assert query.pair is not None
     deadline = Deadline(query.time_limit)
+    try:
+        return _least_log_ratio(network, query, deadline)
+    except TooLargeError:
+        return _without_search("dominance", network, query, deadline)[0]
+
+
+@register_solver(
+    "global-idm", task="expectation", guarantee="exact", declines=needs_global_idm, priority=0
+)
+def lower_expectations(network: IDMNetwork, query: Query) -> list[Infimum]:
+    """Enclose the lower expectation of each gamble, given the evidence."""
+    deadline = Deadline(query.time_limit)
+    try:
+        return _lower_expectations(network, query, deadline)
+    except TooLargeError:
+        return _without_search("expectation", network, query, deadline)
+
+
+def _without_search(
+    task: str, network: IDMNetwork, query: Query, deadline: Deadline
+) -> list[Infimum]:
+    """For a network too wide to search: the local IDM's outer bounds, and BDeu's inner ones."""
+    t = network.bdeu().t or {}
+    counts = {node: n + network.s * t[node] for node, n in network.counts.items()}
+    answers = []
+    for other, share in ((IDMNetwork(network.dag, counts, s=0), 0.1), (_local_network(network), 1)):
+        shorter = dataclasses.replace(query, time_limit=deadline.remaining * share)
+        answer = choose_solver(task, other, shorter).run(other, shorter)
+        answers.append([answer] if task == "dominance" else answer)
+    return [
+        Infimum(local.outer, bdeu.inner, network.bdeu if bdeu.witness else None)
+        for bdeu, local in zip(*answers, strict=True)
+    ]
+
+
+def _least_log_ratio(network: IDMNetwork, query: Query, deadline: Deadline) -> Infimum:
+    assert query.pair is not None
     frame = layout_of(network).frame(query)
     ratio = Ratio(network, frame, query.pair)
     if not ratio.has_hidden:
@@ -59,13 +95,8 @@ def least_log_ratio(network: IDMNetwork, query: Query) -> Infimum:
     return Infimum(search.outer, search.inner, search.witness)
 
 
-@register_solver(
-    "global-idm", task="expectation", guarantee="exact", declines=needs_global_idm, priority=0
-)
-def lower_expectations(network: IDMNetwork, query: Query) -> list[Infimum]:
-    """Enclose the lower expectation of each gamble, given the evidence."""
+def _lower_expectations(network: IDMNetwork, query: Query, deadline: Deadline) -> list[Infimum]:
     assert query.gambles is not None
-    deadline = Deadline(query.time_limit)
     # Gambles that agree once scaled to [0, 1], as those of a binary target do, share a search.
     tasks: dict[tuple[bytes, float | None], _Task] = {}
     scalings: list[tuple[_Task | None, float, float]] = []
