@@ -35,6 +35,13 @@ class Sequences(np.ndarray):
         """Arithmetic gives plain arrays."""
         return array[()] if return_scalar else np.asarray(array)
 
+    def __contains__(self, item: Any) -> bool:
+        """Whether a whole sequence is in the set. numpy's test would accept one matching label."""
+        rows = np.asarray(self)
+        if rows.ndim != 2 or np.ndim(item) != 1:
+            return item in rows
+        return len(item) == rows.shape[1] and bool((rows == np.asarray(item)).all(axis=1).any())
+
     def __reduce__(self) -> Any:
         return _restore, (np.asarray(self), self.exact, self.solver)
 

@@ -57,7 +57,12 @@ def learn(
         raise TypeError(f"data must be a pandas DataFrame; got {type(data).__name__}.")
     weights = checked_weights(sample_weight, len(data))
     columns = {node: _column(data, dag, node) for node in dag}
-    found = {node: _states_in(columns[node]) for node in dag if node not in dag.states}
+    declared = data.attrs.get("states", {})  # Sparse columns cannot be categoricals.
+    found = {
+        node: declared[column.name] if column.name in declared else _states_in(column)
+        for node, column in columns.items()
+        if node not in dag.states
+    }
     if found:
         dag = dag.with_states(found)
     codes = {node: _codes(columns[node], dag, node) for node in dag}

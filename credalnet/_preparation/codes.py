@@ -41,11 +41,14 @@ class Codes:
         self._features = features
         self._source = source
         self._unseen: dict[int, Any] = {}
-        self._binned = [k for k, feature in enumerate(features) if feature.cuts is not None]
+        self._binned: list[int] = []
         self._small: list[int] = []
         self._others: list[int] = []
         for k, feature in enumerate(features):
-            if feature.cuts is None:
+            # A column that was empty in training has no cuts, and may turn out to hold text.
+            if feature.cuts or (feature.cuts is not None and table.is_numeric(source[k])):
+                self._binned.append(k)
+            else:
                 small = all(isinstance(s, int) and 0 <= s < _LOOKUP_WIDTH for s in feature.states)
                 (self._small if small and table.is_plain(source[k]) else self._others).append(k)
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ class Columns:
         if self.dtype(j) == np.dtype(object):
             values = self._arrays[j]
             return pd.api.types.infer_dtype(values[~pd.isna(values)]) in _NUMBERS
-        return self.dtype(j).kind in "iuf"
+        return self.dtype(j).kind in "iuf" or self.dtype(j).type is Decimal
 
     def blocks(self, width: int | None = None, at_least: int = 64) -> Iterator[slice]:
         """Slices of rows that are small enough to stay in the processor's cache."""
@@ -130,7 +131,10 @@ class Columns:
 
 
 def as_array(values: Any) -> NDArray[Any]:
-    """Like numpy.asarray, but numbers and gaps in a list of text do not turn into text."""
+    """Like numpy.asarray, but masked values are gaps, and numbers among text stay numbers."""
+    if np.ma.is_masked(values):
+        kind = float if values.dtype.kind in "iuf" else object
+        return np.asarray(values.astype(kind).filled(np.nan))
     array = np.asarray(values)
     if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
         return np.array(values, dtype=object)

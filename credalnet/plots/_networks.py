@@ -38,7 +38,7 @@ def network(
     time_limit : float, default=10
         Seconds for all the posteriors together.
     """
-    dag, observed = net.dag, evidence_by_variable(net.dag, evidence or {})
+    dag, observed = net.dag, evidence_by_variable(net.dag, {} if evidence is None else evidence)
     dag.encode(observed)
     graph = drawn_part(dag.to_networkx(), dag.topological_order)
     lines = min(max(dag.shape(graph.nodes - observed.keys()), default=1), _MOST_STATES)
@@ -139,7 +139,7 @@ def global_vs_local(
         name = f"{prior} IDM" + " (line: outer bound)" * (not result.exact)
         ax.barh(y, result.inner_upper - low, 0.26, low, color=colour, edgecolor=colour, label=name)
     ax.set_yticks(range(len(states)), map(plain, states))
-    given = f" | {assignment(evidence, 3)}" if evidence else ""
+    given = f" | {assignment(evidence, 3)}" if evidence is not None and len(evidence) else ""
     ax.set(xlim=(0, 1), ylim=(len(states) - 0.5, -0.5), xlabel=plain(f"P({target}{given})", 80))
     ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
     return ax

@@ -1,5 +1,6 @@
 """Fitting and predicting on Dask DataFrames. Dask is imported only when one is given."""
 
+import copy
 import functools
 import itertools
 import operator
@@ -80,7 +81,7 @@ def by_partition(method: F) -> F:
         from dask.delayed import delayed
 
         empty = method(self, _checked_frame(X)._meta)
-        model = delayed(self, traverse=False)
+        model = delayed(copy.copy(self), traverse=False)  # A later fit must not change it.
         parts = [getattr(model, method.__name__)(part) for part in X.to_delayed()]
         if isinstance(empty, pd.DataFrame | pd.Series):
             return dask.dataframe.from_delayed(parts, meta=empty, verify_meta=False)

@@ -101,15 +101,14 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
                     f"{theirs[what]!r:.200}. Give both the same `bins`, `states`, `features` "
                     "and `superclass`."
                 )
-        merged = copy.copy(self)
+        merged: Self = copy.copy(self).set_params(**self._prior)
         merged._adopt(self._tally + other._tally)
         return merged
 
     def _layout(self) -> dict[str, Any]:
         """Everything that must agree for counts to add."""
-        priors = {k: v for k, v in self.get_params().items() if k in ("s", "epsilon", "coupling")}
         return {
-            "their priors": priors,
+            "their priors": self._prior,
             "their labels": self._targets.names,
             "their classes": self._targets.classes.tolist(),
             "their features": self.features_,
@@ -187,6 +186,8 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
     def _adopt(self, tally: Tally) -> None:
         """Set everything that follows from the counts."""
         self._tally = tally
+        # set_params may change these later, without a new fit.
+        self._prior = {k: v for k, v in vars(self).items() if k in ("s", "epsilon", "coupling")}
         self.network_, self._query = self._build(self._targets, tally)
         self.classes_ = self._targets.classes
         self.n_features_in_ = len(self._encoder.columns)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from credalnet._errors import warn
 from credalnet._inference.query import Query, checked_time_limit
 from credalnet._inference.registry import Solver, choose_solver
+from credalnet._learning.learn import checked_weights
 from credalnet._preparation.codes import Codes
 from credalnet._preparation.threads import share_out
 from credalnet._types import Floats, Ints
@@ -57,9 +58,12 @@ class Classifier(Learner):
         predicted = self._targets.encode(self.predict(X))
         y = self._targets.checked_length(y, len(predicted))
         truth = self._targets.encode(y, strict=False)
-        weights = np.ones(len(truth)) if sample_weight is None else np.asarray(sample_weight)
+        given = checked_weights(sample_weight, len(truth))
+        weights = (truth != -1).any(axis=1) * (1.0 if given is None else given)
+        if not weights.any():
+            raise ValueError("There is nothing to score: no row has a known label and a weight.")
         right = ((predicted == truth) | (truth == -1)).all(axis=1)
-        return float(np.average(right, weights=weights * (truth != -1).any(axis=1)))
+        return float(np.average(right, weights=weights))
 
     def evidence(self, x: Any) -> dict[Any, Any]:
         """One raw row as evidence for queries on `network_`."""

@@ -39,10 +39,8 @@ def save_model(model: Learner, path: str | os.PathLike[str]) -> None:
     model._require_fit()
     encoder, targets, tally = model._encoder, model._targets, model._tally
     # The prior is the fitted one, even if set_params has changed the parameters since.
-    fitted = model.network_.arguments()
-    parameters = {
-        k: fitted[k] if k in ("s", "epsilon") else v for k, v in model.get_params().items()
-    }
+    fitted = model._prior | model.network_.arguments()
+    parameters = {k: fitted[k] if k in model._prior else v for k, v in model.get_params().items()}
     features = [
         {"name": encode_name(f.name), "states": encode_name(f.states), "cuts": f.cuts}
         for f in encoder.features

@@ -41,8 +41,10 @@ class Targets:
 
     @staticmethod
     def checked_length(y: Any, n_rows: int) -> Any:
-        """y as an array, sparse matrix or pandas object, with one row for each of X."""
-        if not isinstance(y, pd.DataFrame | pd.Series) and not sparse.issparse(y):
+        """y as an array or pandas object, with one row for each of X."""
+        if sparse.issparse(y):
+            y = y.toarray()
+        elif not isinstance(y, pd.DataFrame | pd.Series):
             y = pd.Series(y) if isinstance(y, pd.Categorical) else as_array(y)
         if y.shape[:1] != (n_rows,):
             raise ValueError(
@@ -125,7 +127,7 @@ class Targets:
 
 
 def _one_column(y: Any) -> Any:
-    if y.ndim == 2 and y.shape[1] == 1 and not sparse.issparse(y):
+    if y.ndim == 2 and y.shape[1] == 1:
         return y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
     if y.ndim != 1:
         raise ValueError(
