@@ -78,7 +78,8 @@ def unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
 def _are_class_sets(prediction: Any, classes: Any) -> bool:
     if prediction.ndim != 2:
         return False
-    return classes is not None or (isinstance(prediction, np.ndarray) and prediction.dtype == bool)
+    is_flags = isinstance(prediction, np.ndarray) and prediction.dtype == bool
+    return classes is not None or (is_flags and prediction.shape[1] > 1)
 
 
 def _as_flags(sets: Any) -> Bools:
@@ -92,10 +93,15 @@ def _paired_classes(y: Any, prediction: Any, classes: Any) -> tuple[Bools, Ints,
     values, known = class_values(y)
     if prediction.ndim == 1:
         guesses, given = class_values(prediction)
-        if not given.all():
-            raise ValueError(f"The predicted class is missing in row {given.argmin()}.")
-        classes = pd.unique(guesses)
-        hit, size = positions(values, classes) == positions(guesses, classes), np.ones(len(y), int)
+        seen = [*values[known], *guesses[given], *(() if classes is None else classes)]
+        classes = list(dict.fromkeys(seen))
+        if not given.all() and len(classes) > 2:
+            raise ValueError(
+                f"The predicted class is missing in row {given.argmin()}, and with more than two "
+                "classes that does not say which remain. Pass what predict_set returns."
+            )
+        hit = (positions(values, classes) == positions(guesses, classes)) | ~given
+        size = np.where(given, 1, 2)
     else:
         sets = _as_flags(prediction)
         classes = Targets.of(y).classes if classes is None else classes

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from credalnet._evaluation.inputs import align, unwrap
 from credalnet._evaluation.rejection import maximal_scores
 from credalnet._evaluation.scores import accuracy, credal_scores
@@ -56,6 +58,8 @@ def _score(name: str, estimator: Any, X: Any, y: Any) -> float:
         return accuracy(y, estimator.predict(X), joint=name == "joint_accuracy")
     if hasattr(estimator, "predict_set"):
         sets = estimator.predict_set(X)
+        if sets.ndim == 3 and np.ndim(estimator.classes_) == 1 == np.ndim(y):
+            sets = sets[:, 0]  # A multilabel estimator that was fitted on one column of classes.
         scores = credal_scores(y, sets, estimator.classes_ if sets.ndim == 2 else None)
     else:
         scores = credal_scores(y, estimator.predict(X))

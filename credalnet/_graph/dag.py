@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from types import MappingProxyType
@@ -50,6 +51,8 @@ class DAG:
         nodes: Iterable[Variable] = (),
         columns: Mapping[Any, Any] | None = None,
     ) -> None:
+        if isinstance(nodes, str) or not isinstance(states, Mapping | None):
+            raise TypeError("`nodes` is a list of variables, and `states` maps each to its states.")
         declared = dict(states or {})
         if isinstance(edges, nx.Graph):
             nodes = [*nodes, *edges.nodes]
@@ -243,6 +246,8 @@ def checked_states(node: Variable, given: Any) -> tuple[State, ...]:
     states = tuple(state.item() if isinstance(state, np.generic) else state for state in given)
     if not states:
         raise ValueError(f"{node!r} needs at least one state.")
+    if any(isinstance(state, float) and math.isnan(state) for state in states):
+        raise ValueError(f"{node!r} lists NaN as a state, but that stands for a gap.")
     if len(set(states)) < len(states):
         twice = next(state for state in states if states.count(state) > 1)
         raise ValueError(f"{node!r} lists the state {twice!r} twice.")

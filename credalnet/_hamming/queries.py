@@ -15,7 +15,7 @@ from credalnet._types import Assignment, Bools
 
 from .comparisons import by_pairs
 from .models import label_states, prepare
-from .sequences import Sequences, bits
+from .sequences import Sequences, bits, sorted_sequences
 from .solvers import needs_few_labels, needs_independence
 
 
@@ -61,7 +61,7 @@ def hamming_maximal(
     model, query = prepare(model, labels, evidence, time_limit)
     chosen = choose_solver("hamming", model, query, solver)
     rows, exact = chosen.run(model, query)
-    return Sequences.of(rows ^ _reversed_states(model, query), exact, chosen.name)
+    return sorted_sequences(rows ^ _reversed_states(model, query), exact, chosen.name)
 
 
 def hamming_partial(
@@ -128,7 +128,7 @@ def loss_maximal(
         )
     truths = (every ^ _reversed_states(model, query)) @ (1 << np.arange(every.shape[1]))[::-1]
     alive, exact = by_pairs(model, query, table[:, truths], Deadline(query.time_limit))
-    return Sequences.of(every[alive], exact, "pairs")
+    return sorted_sequences(every[alive], exact, "pairs")
 
 
 def as_partial_vector(sequences: ArrayLike) -> pd.Series | None:

@@ -20,13 +20,6 @@ class Sequences(np.ndarray):
     exact: bool
     solver: str
 
-    @classmethod
-    def of(cls, rows: Ints, exact: bool, solver: str) -> "Sequences":
-        """Sort some rows and label them."""
-        sequences = rows[np.lexsort(rows.T[::-1])].astype(np.int64).view(cls)
-        sequences.exact, sequences.solver = bool(exact), solver
-        return sequences
-
     def __array_finalize__(self, source: Any) -> None:
         self.exact = getattr(source, "exact", False)
         self.solver = getattr(source, "solver", "")
@@ -49,6 +42,13 @@ class Sequences(np.ndarray):
         if self.ndim != 2:
             return repr(np.asarray(self))
         return f"{np.asarray(self)!r}\n({'exact' if self.exact else 'outer'}, by {self.solver!r})"
+
+
+def sorted_sequences(rows: Ints, exact: bool, solver: str) -> Sequences:
+    """Sort some rows and label them."""
+    return _restore(
+        np.asarray(rows)[np.lexsort(rows.T[::-1])].astype(np.int64), bool(exact), solver
+    )
 
 
 def _restore(array: Ints, exact: bool, solver: str) -> Sequences:

@@ -13,7 +13,7 @@ from credalnet._network import CredalNetwork
 from credalnet._sets import Intervals
 from credalnet._types import Floats, Variable
 
-from .sequences import Sequences, bits
+from .sequences import Sequences, bits, sorted_sequences
 
 
 class ProbabilityTree:
@@ -66,7 +66,7 @@ class ProbabilityTree:
         """The number of sequences."""
         return self.lower.size + 1
 
-    def level(self, depth: int) -> tuple[Floats, Floats]:
+    def _level(self, depth: int) -> tuple[Floats, Floats]:
         """The lower and upper bounds of one label, for each history."""
         nodes = slice(2**depth - 1, 2 ** (depth + 1) - 1)
         return self.lower[nodes], self.upper[nodes]
@@ -82,7 +82,7 @@ class ProbabilityTree:
 
     def marginals(self) -> Floats:
         """The lower and upper probability that each label is 1: ``(n_labels, 2)``."""
-        levels = map(self.level, range(len(self.labels)))
+        levels = map(self._level, range(len(self.labels)))
         return np.array([self._to_root(np.stack([low, -high])) * [1, -1] for low, high in levels])
 
     def maximal_sequences(self) -> Sequences:
@@ -94,14 +94,14 @@ class ProbabilityTree:
         own, rival = np.zeros(self.n_states), np.zeros(self.n_states)
         alive = np.ones(self.n_states, dtype=bool)
         for depth in reversed(range(len(self.labels))):
-            low, high = self.level(depth)
+            low, high = self._level(depth)
             with np.errstate(divide="ignore"):
                 rival = rival.reshape(-1, 2) + np.log(np.stack([1 - high, low], axis=1))
                 step = np.log(np.stack([1 - low, high], axis=1))
             own = own.reshape(len(low), 2, -1) + step[..., None]
             alive &= (rival[:, ::-1, None] <= own + TOLERANCE).ravel()
             rival = rival.max(axis=1)
-        return Sequences.of(bits(np.flatnonzero(alive), len(self.labels)), True, "tree")
+        return sorted_sequences(bits(np.flatnonzero(alive), len(self.labels)), True, "tree")
 
     def to_network(self) -> CredalNetwork:
         """The same model as a network in which each label has all earlier labels as parents."""
@@ -110,14 +110,14 @@ class ProbabilityTree:
         dag = DAG(edges, dict.fromkeys(labels, 2))
         tables = {}
         for depth, label in enumerate(labels):
-            rows = zip(dag.configurations(labels[:depth]), *self.level(depth), strict=True)
+            rows = zip(dag.configurations(labels[:depth]), *self._level(depth), strict=True)
             tables[label] = {key: Intervals([1 - b, a], [1 - a, b]) for key, a, b in rows}
         return CredalNetwork(dag, tables)
 
     def _to_root(self, values: Floats) -> Floats:
         """Backward induction from the level that has as many nodes as there are values."""
         for depth in reversed(range(values.shape[-1].bit_length() - 1)):
-            low, high = self.level(depth)
+            low, high = self._level(depth)
             gain = values[..., 1::2] - values[..., ::2]
             values = values[..., ::2] + np.minimum(low * gain, high * gain)
         return values[..., 0]

@@ -25,7 +25,7 @@ _MAX_EVENT_CELLS = 256
 
 def posterior(
     network: CredalNetwork,
-    target: Any,
+    targets: Any,
     evidence: Assignment | None = None,
     *,
     solver: str = "auto",
@@ -38,7 +38,7 @@ def posterior(
     Parameters
     ----------
     network : CredalNetwork
-    target : variable or list of variables
+    targets : variable or list of variables
         With several, the result is indexed by their joint states.
     evidence : mapping, optional
         The observed variables and their states.
@@ -61,7 +61,7 @@ def posterior(
     >>> posterior(net, "Ill", {"Test": 1})[1]
     [0.5, 0.692308] (exact, by '2u')
     """
-    query = make_query(network, target, evidence, time_limit)
+    query = make_query(network, targets, evidence, time_limit)
     shape = gamble_shape(network.dag, query.targets, math.prod(network.dag.shape(query.targets)))
     bounds = _bounds(network, query, np.eye(math.prod(shape)).reshape(-1, *shape), solver)
     states = [c if len(c) > 1 else c[0] for c in network.dag.configurations(query.targets)]

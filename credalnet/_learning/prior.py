@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from credalnet._graph import DAG
 from credalnet._types import Variable
 
@@ -50,11 +52,11 @@ def prior_structure(dag: DAG, cut: Cut = ()) -> PriorStructure:
 def checked_cut(dag: DAG, cut: Iterable[Any] | None) -> Cut:
     """The edges whose ties are dropped, each once."""
     edges = []
-    for edge in cut or ():
-        is_pair = isinstance(edge, tuple | list) and len(edge) == 2
+    for edge in () if cut is None else cut:
+        is_pair = isinstance(edge, tuple | list | np.ndarray) and len(edge) == 2
         if not (is_pair and edge[1] in dag and edge[0] in dag.parents(edge[1])):
             raise ValueError(f"`cut` lists {edge!r}, which is not a (parent, child) edge.")
-        edges.append((edge[0], edge[1]))
+        edges.append(tuple(edge.tolist() if isinstance(edge, np.ndarray) else edge))
     return tuple(dict.fromkeys(edges))
 
 

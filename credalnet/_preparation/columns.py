@@ -33,6 +33,8 @@ class Columns:
     """
 
     def __init__(self, X: Any) -> None:
+        if hasattr(X, "to_pandas"):  # Arrow and polars tables, whose columns have names too.
+            X = X.to_pandas()
         self.named = isinstance(X, pd.DataFrame)
         self.declared = dict(X.attrs.get("states", {})) if self.named else {}
         self._matrix: Any = None

@@ -74,6 +74,8 @@ class Encoder:
         table = X if isinstance(X, Columns) else Columns(X)
         rules = dict(bins) if isinstance(bins, Mapping) else {}
         default = DEFAULT_BINS if isinstance(bins, Mapping) else _checked_count(bins, "bins")
+        if not isinstance(states, Mapping | None):
+            raise TypeError(f"`states` maps each column to its categories; got {states!r:.60}.")
         states, kept = dict(states or {}), check_options(table.names, bins, states, keep)
         used = [j for j, name in enumerate(table.names) if name in kept]
         small = _small_whole_numbers(table, used, weights, n_jobs)

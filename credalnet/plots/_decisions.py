@@ -24,7 +24,7 @@ _MOST_ROWS = 60
 
 
 def dominance_ratio(
-    net: IDMNetwork,
+    network: IDMNetwork,
     a: Assignment,
     b: Assignment,
     evidence: Assignment | None = None,
@@ -38,10 +38,10 @@ def dominance_ratio(
     The dashed line is the infimum over all priors, which other topologies may reach off this path.
     Nothing may be hidden.
     """
-    if not isinstance(net, IDMNetwork) or net.separately_specified:
+    if not isinstance(network, IDMNetwork) or network.separately_specified:
         raise ValueError("The network needs the global IDM with s > 0: build it with `learn`.")
-    least = dominance(net, a, b, evidence)
-    dag, query = net.dag, make_query(net, list(a), evidence, None)
+    least = dominance(network, a, b, evidence)
+    dag, query = network.dag, make_query(network, list(a), evidence, None)
     if hidden := query.hidden(dag):
         raise ValueError(
             f"Every relevant variable must be in a, b or the evidence; {listed(hidden)} are not."
@@ -59,7 +59,7 @@ def dominance_ratio(
                     cells[2][: len(part)] == part
                 )
                 log_ratio += power * np.log(
-                    np.maximum(net.counts[node][part].sum() + net.s * share, 1e-300)
+                    np.maximum(network.counts[node][part].sum() + network.s * share, 1e-300)
                 )
     ax = axes(ax)
     ratio = np.exp(log_ratio.clip(-700, 700))
@@ -80,7 +80,7 @@ def dominance_ratio(
 
 
 def decisions_by_s(
-    net: IDMNetwork,
+    network: IDMNetwork,
     targets: Any,
     evidence: Assignment | None = None,
     *,
@@ -100,12 +100,13 @@ def decisions_by_s(
         Seconds for each value.
     """
     values = np.geomspace(0.01, 100, 41) if s is None else np.unique(np.asarray(s, dtype=float))
-    if not isinstance(net, IDMNetwork) or len(values) < 2 or not values[0] > 0:
+    if not isinstance(network, IDMNetwork) or len(values) < 2 or not values[0] > 0:
         raise ValueError("This needs a network with counts, and two or more positive values of s.")
     results = [
-        maximal(net.replace(s=value), targets, evidence, time_limit=time_limit) for value in values
+        maximal(network.replace(s=value), targets, evidence, time_limit=time_limit)
+        for value in values
     ]
-    rows = [(node, state) for node in results[0].targets for state in net.dag.states[node]]
+    rows = [(node, state) for node in results[0].targets for state in network.dag.states[node]]
     summaries = [result.states for result in results]
     grid = [
         [(state in kept[node]) * min(len(kept[node]), 2) for kept in summaries]
@@ -116,7 +117,7 @@ def decisions_by_s(
     shades = ListedColormap([PALE, BLUE, ORANGE])
     ax.pcolormesh(edges, np.arange(len(rows) + 1), grid, cmap=shades, vmin=0, vmax=2)
     for line, (node, state) in enumerate(rows):
-        ax.axhline(line, color="white", linewidth=6 if state == net.dag.states[node][0] else 1)
+        ax.axhline(line, color="white", linewidth=6 if state == network.dag.states[node][0] else 1)
     ax.set_yticks(np.arange(len(rows)) + 0.5, [plain(f"{label(n)} = {label(v)}") for n, v in rows])
     outer = " (some answers are outer ones)" * (not all(result.exact for result in results))
     ax.set(xscale="log", xlabel=f"s{outer}", ylim=(len(rows), 0))

@@ -21,7 +21,7 @@ _WIDTH, _LINE, _GAP, _MOST_STATES = 2.3, 0.19, 0.2, 6
 
 
 def network(
-    net: CredalNetwork,
+    network: CredalNetwork,
     evidence: Assignment | None = None,
     *,
     time_limit: float | None = None,
@@ -38,7 +38,10 @@ def network(
     time_limit : float, default=10
         Seconds for all the posteriors together.
     """
-    dag, observed = net.dag, evidence_by_variable(net.dag, {} if evidence is None else evidence)
+    dag, observed = (
+        network.dag,
+        evidence_by_variable(network.dag, {} if evidence is None else evidence),
+    )
     dag.encode(observed)
     graph = drawn_part(dag.to_networkx(), dag.topological_order)
     lines = min(max(dag.shape(graph.nodes - observed.keys()), default=1), _MOST_STATES)
@@ -83,7 +86,7 @@ def network(
             )
             continue
         result = posterior(
-            net, node, observed, time_limit=deadline.remaining / (len(graph) - drawn)
+            network, node, observed, time_limit=deadline.remaining / (len(graph) - drawn)
         )
         exact &= result.exact
         for line, state in enumerate(dag.states[node][:lines]):
@@ -115,7 +118,7 @@ def network(
 
 
 def global_vs_local(
-    net: IDMNetwork,
+    network: IDMNetwork,
     target: Any,
     evidence: Assignment | None = None,
     *,
@@ -127,13 +130,13 @@ def global_vs_local(
     A bound that was not proved exact has a thin outer line beyond the attained bar. The parameters
     are those of `credalnet.posterior`.
     """
-    if not isinstance(net, IDMNetwork):
+    if not isinstance(network, IDMNetwork):
         raise TypeError("The network needs counts: build it with `learn`.")
-    net.dag.require(target)
-    states = net.dag.states[target]
+    network.dag.require(target)
+    states = network.dag.states[target]
     ax = axes(ax, (6, 1.3 + 0.55 * len(states)))
     for prior, colour, shift in (("global", BLUE, -0.17), ("local", ORANGE, 0.17)):
-        result = posterior(net.replace(prior=prior), [target], evidence, time_limit=time_limit)
+        result = posterior(network.replace(prior=prior), [target], evidence, time_limit=time_limit)
         y, low = np.arange(len(states)) + shift, result.inner_lower.to_numpy()
         ax.hlines(y, result.lower, result.upper, color=colour, linewidth=1)
         name = f"{prior} IDM" + " (line: outer bound)" * (not result.exact)

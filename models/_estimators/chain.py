@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from credalnet._errors import TooLargeError
 from credalnet._hamming import ProbabilityTree, Sequences, hamming_maximal
 from credalnet._hamming.models import allowed_states
-from credalnet._hamming.sequences import bits
+from credalnet._hamming.sequences import bits, sorted_sequences
 from credalnet._hamming.solvers import MAX_LABELS
 from credalnet._inference.query import Query
 from credalnet._inference.registry import choose_solver
@@ -166,7 +166,7 @@ class CredalChain(CredalMultilabel):
 
     def _in_order(self, found: Sequences) -> Sequences:
         rows = np.asarray(found)[:, np.argsort(self._parents)]
-        return Sequences.of(rows, found.exact, found.solver)
+        return sorted_sequences(rows, found.exact, found.solver)
 
     def _blocks(self, codes: Codes) -> Iterator[slice]:
         return codes.table.blocks((len(codes.sizes) + 8) << len(self._parents), at_least=1)

@@ -50,7 +50,9 @@ class CredalClassifier(Classifier):
 
     def _maximal_states(self, X: Any) -> Bools:
         codes = self._read(X)
-        return self._solve(codes, self._task, lambda a, _: a.states(), self.classes_.shape, bool)
+        return self._solve(
+            codes, self._task, lambda a, _: a.states(), self._targets.classes.shape, bool
+        )
 
     def _intervals(self, X: Any) -> Floats:
         """Certified bounds ``(n_rows, n_labels, n_states, lower or upper)``."""
@@ -58,7 +60,9 @@ class CredalClassifier(Classifier):
         def bounds(answer: Any, _: slice) -> Floats:
             return np.stack([answer.lower, answer.upper], axis=-1)
 
-        return self._solve(self._read(X), "marginals", bounds, (len(self.classes_), 2), float)
+        return self._solve(
+            self._read(X), "marginals", bounds, (len(self._targets.classes), 2), float
+        )
 
     def _critical_s(self, X: Any) -> Floats:
         from .._naive import critical

@@ -25,7 +25,7 @@ class Explaining(CredalClassifier):
     def _explain(self, x: Any, label: int | None, given: Configuration | None) -> Explanation:
         """Explain a label, by position, or else a configuration."""
         query, network = self._row_query(x), self.network_
-        if len(self.classes_) == 1:
+        if len(self._targets.classes) == 1:
             raise ValueError("There is only one class, so there is nothing to explain.")
         answer = choose_solver("maximality", network, query).run(network, query)
         kept = answer.states()[0]

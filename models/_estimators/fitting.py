@@ -189,7 +189,9 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         # set_params may change these later, without a new fit.
         self._prior = {k: v for k, v in vars(self).items() if k in ("s", "epsilon", "coupling")}
         self.network_, self._query = self._build(self._targets, tally)
-        self.classes_ = self._targets.classes
+        # scikit-learn tells multilabel estimators by their row of classes for each label.
+        classes, n_labels = self._targets.classes, len(self._targets.names)
+        self.classes_ = classes if self._targets.flat else np.tile(classes, (n_labels, 1))
         self.n_features_in_ = len(self._encoder.columns)
         self.features_ = [feature.name for feature in self._encoder.features]
         self.states_ = {

@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 from credalnet._inference.answers import EXACT_GAP, Infimum, Marginals
-from credalnet._inference.query import Deadline, Query
+from credalnet._inference.query import DEFAULT_TIME_LIMIT, Deadline, Query
 from credalnet._inference.registry import choose_solver
 from credalnet._learning import IDMNetwork
 from credalnet._network import Member
@@ -84,7 +84,10 @@ def _generic(network: IDMNetwork, query: Query) -> list[Infimum]:
 def _witness(network: IDMNetwork, query: Query, gamble: Floats, value: float) -> Member:
     """The generic solver searches for a member, and stops once it has reached the value."""
     enough = value + 10 * EXACT_GAP * max(1, np.ptp(gamble))
+    query = dataclasses.replace(query, time_limit=max(query.time_limit, DEFAULT_TIME_LIMIT))
     (found,) = _generic(network, dataclasses.replace(query, gambles=gamble[None], threshold=enough))
     if found.inner > enough or found.witness is None:
-        raise ValueError(f"No member that attains {value:.6g} was found within `time_limit`.")
+        raise ValueError(
+            f"No member that attains {value:.6g} was found in time; raise `time_limit`."
+        )
     return found.witness()

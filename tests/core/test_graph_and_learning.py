@@ -17,6 +17,7 @@ import credalnet as cn
         (nx.Graph([(0, 1)]), {}, "undirected"),
         ([], {"states": {"A": ["x", "x"]}}, "'A' lists the state 'x' twice"),
         ([], {"states": {"A": "yes"}}, "must be a list"),
+        ([], {"states": {"A": [1, np.nan]}}, "NaN as a state"),
         ([], {"states": {"A": []}}, "at least one state"),
         ([("A", "B")], {"columns": {"C": "c"}}, "no variable 'C'"),
     ],

@@ -125,6 +125,7 @@ def test_version_1_still_loads():
         ({"parents": [7]}, "parents"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Labels not seen")
 def test_a_damaged_file_is_refused(tmp_path, change, message):
     (tmp_path / "model.json").write_text(json.dumps(json.loads(VERSION_1.read_text()) | change))
     with pytest.raises(cn.FormatError, match=message):
