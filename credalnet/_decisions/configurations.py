@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from credalnet._display import MOST_ROWS, Table, joined, status
-from credalnet._errors import ImpossibleEvidenceError
 from credalnet._graph import DAG
 from credalnet._inference.answers import Maximality, Optima
+from credalnet._inference.evidence import impossible
 from credalnet._inference.query import Query, make_query
 from credalnet._inference.registry import Solver, choose_solver
 from credalnet._learning import IDMNetwork
@@ -54,7 +54,7 @@ class MaximalSet:
 
     def _check(self) -> None:
         if self._answer.impossible[0]:
-            raise impossible_evidence(self._dag, self._answer.query)
+            raise impossible(self._answer.network, self._answer.query.evidence())
 
     def _configurations(self) -> Iterator[Configuration]:
         if self._all is not None:
@@ -227,7 +227,7 @@ def most_probable(
     chosen = choose_solver("map", network, query, solver)
     answer: Optima = chosen.run(network, query)
     if answer.impossible[0]:
-        raise impossible_evidence(network.dag, query)
+        raise impossible(network, query.evidence())
     result = MostProbable(named(network.dag, query.targets, answer.configurations[0]))
     result.exact = bool(answer.exact[0]) and chosen.guarantee == "exact"
     result.solver = chosen.name
@@ -252,12 +252,3 @@ def map_query(
 def named(dag: DAG, nodes: Iterable[Variable], states: Iterable[int]) -> dict[Variable, State]:
     """Replace the positions of states by their names."""
     return {node: dag.states[node][state] for node, state in zip(nodes, states, strict=True)}
-
-
-def impossible_evidence(dag: DAG, query: Query) -> ImpossibleEvidenceError:
-    """The error for a query whose evidence has probability zero in every member."""
-    evidence = query.evidence()
-    shown = listed(named(dag, evidence, evidence.values()).items())
-    return ImpossibleEvidenceError(
-        f"The evidence {shown} is impossible: every member gives it probability zero."
-    )

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from credalnet._graph import DAG
+from credalnet._inference.evidence import impossible
 from credalnet._inference.queries import gamble_shape, tabulate
 from credalnet._inference.query import make_query
 from credalnet._inference.registry import choose_solver
@@ -17,7 +18,7 @@ from credalnet._network import CredalNetwork
 from credalnet._text import listed
 from credalnet._types import Assignment, Floats, Variable
 
-from .configurations import impossible_evidence, maximal
+from .configurations import maximal
 from .criteria import CRITERIA, Risks
 from .factors import Factorization
 
@@ -117,7 +118,7 @@ def decide(
     chosen = choose_solver("expectation", network, query, solver)
     problem = Factorization(network, targets, query.evidence())
     if problem.impossible:
-        raise impossible_evidence(dag, query)
+        raise impossible(network, query.evidence())
     verdicts = CRITERIA[criterion](Risks(problem, query, chosen, table.reshape(len(table), -1)))
     return Decision(
         tuple(a for a, verdict in zip(actions, verdicts, strict=True) if verdict is not False),

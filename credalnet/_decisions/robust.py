@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from credalnet._inference.answers import Maximality
+from credalnet._inference.evidence import impossible
 from credalnet._inference.query import Query
 from credalnet._inference.registry import Solver, choose_solver
 from credalnet._learning import IDMNetwork
@@ -15,7 +16,7 @@ from credalnet._sets import Contaminated, CredalSet, Precise
 from credalnet._types import Assignment, State, Variable
 
 from .clock import Clock
-from .configurations import impossible_evidence, map_query, named
+from .configurations import map_query, named
 from .elimination import Configuration
 from .factors import Factorization
 
@@ -106,7 +107,7 @@ def robustness(
     parameter, largest, widened = _family(network)
     problem = Factorization(network, query.targets, query.evidence())
     if problem.impossible:
-        raise impossible_evidence(network.dag, query)
+        raise impossible(network, query.evidence())
     if parameter == "epsilon":
         # Where the precise network rules the evidence out, its limit takes its place.
         nearby = (Factorization(widened(e), query.targets, query.evidence()) for e in (0, 1e-9))

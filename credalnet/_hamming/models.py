@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from credalnet._errors import ImpossibleEvidenceError
 from credalnet._inference.answers import TOLERANCE, Infimum
+from credalnet._inference.evidence import impossible
 from credalnet._inference.query import Query, checked_time_limit, make_query
 from credalnet._inference.registry import choose_solver
 from credalnet._network import CredalNetwork
@@ -79,7 +79,7 @@ def label_states(model: Any, query: Query) -> tuple[Bools, bool, str]:
         solver = choose_solver("marginals", model, query)
         answer = solver.run(model, query)
         if answer.impossible[0]:
-            raise ImpossibleEvidenceError("The evidence has probability zero in every member.")
+            raise impossible(model, query.evidence())
         return answer.lower[0, :, ::-1] <= HALF, bool(answer.exact[0]), solver.name
     if isinstance(model, Independent | ProbabilityTree):
         is_tree = isinstance(model, ProbabilityTree)

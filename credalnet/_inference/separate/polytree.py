@@ -18,8 +18,8 @@ from credalnet._network import CredalNetwork, Member, per_network
 from credalnet._types import Floats, Ints, Variable
 
 from ..answers import Infimum
+from ..evidence import impossible
 from ..query import Query
-from .evidence import impossible
 from .rows import centres, member_of
 
 MAX_PARENTS = 8

@@ -14,9 +14,9 @@ from credalnet._network import CredalNetwork, Member
 from credalnet._types import Floats, Variable
 
 from ..answers import Infimum
+from ..evidence import impossible
 from ..query import Deadline, Query
 from .engine import PLAIN_SECONDS, engine
-from .evidence import impossible
 from .goal import Goal
 from .pendant import absorb
 from .rows import centres, member_of, rows_of
