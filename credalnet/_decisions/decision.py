@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from credalnet._display import status
 from credalnet._graph import DAG
 from credalnet._inference.evidence import impossible
 from credalnet._inference.queries import gamble_shape, tabulate
@@ -50,8 +51,7 @@ class Decision:
         return len(self.actions)
 
     def __repr__(self) -> str:
-        status = "exact" if self.exact else "outer"
-        return f"{self.criterion}: {{{listed(self.actions)}}} ({status}, by {self.solver!r})"
+        return f"{self.criterion}: {{{listed(self.actions)}}} ({status(self.exact, self.solver)})"
 
 
 def decide(

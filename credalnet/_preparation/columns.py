@@ -132,6 +132,13 @@ class Columns:
         return numbers
 
 
+def refuse_empty(n_rows: int, n_columns: int) -> None:
+    """Raise for training data with no rows or no columns, in scikit-learn's words."""
+    if not (n_rows and n_columns):
+        what, shape = "sample(s)" if n_columns else "feature(s)", (n_rows, n_columns)
+        raise ValueError(f"X has 0 {what} (shape={shape}) while a minimum of 1 is required.")
+
+
 def as_array(values: Any) -> NDArray[Any]:
     """Like numpy.asarray, but masked values are gaps, and numbers among text stay numbers."""
     if np.ma.is_masked(values):

@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from credalnet._preparation.cfs import select_features
-from credalnet._preparation.columns import Columns, as_array
+from credalnet._preparation.columns import Columns, as_array, refuse_empty
 from credalnet._preparation.encoding import Encoder
 from credalnet._preparation.targets import Targets, check_lengths
 from credalnet._types import Bools, Floats, Ints
@@ -24,10 +24,7 @@ class _OnRawColumns(BaseEstimator):
 
     def _start_fit(self, X: Any) -> Columns:
         table = Columns(X)
-        shape = len(table), len(table.names)
-        if 0 in shape:
-            what = "feature(s)" if len(table) else "sample(s)"
-            raise ValueError(f"X has 0 {what} (shape={shape}) while a minimum of 1 is required.")
+        refuse_empty(len(table), len(table.names))
         validate_data(self, X, y="no_validation", skip_check_array=True)
         return table
 

@@ -12,7 +12,7 @@ from credalnet._inference.answers import TOLERANCE, Maximality
 from credalnet._inference.query import Query
 from credalnet._inference.registry import choose_solver
 
-from .._naive.forest import recognize
+from .._naive.solvers import forest_of
 from .credal import CredalClassifier
 from .explanation import Explanation
 
@@ -65,8 +65,7 @@ class Explaining(CredalClassifier):
         from .._naive.bayes import log_scores
 
         label = int((kept.sum(axis=1) > 1).argmax()) if label is None else label
-        forest = recognize(self.network_, answer.query)
-        assert not isinstance(forest, str)
+        forest = forest_of(self.network_, answer.query)
         scores = log_scores(forest, answer.query.rows)[0, label]
         others = (state for state in range(len(scores)) if state != best[label])
         state = max(others, key=lambda state: (kept[label, state], scores[state]))
@@ -85,8 +84,7 @@ class Explaining(CredalClassifier):
 
         if answer.contains(np.array([candidate]))[0]:
             return None
-        network, forest = self.network_, recognize(self.network_, query)
-        assert not isinstance(forest, str)
+        network, forest = self.network_, forest_of(self.network_, query)
         likely = likely_rivals(forest, forest.cells(query.rows)[0], candidate) if network.s else ()
         for rival in itertools.chain([best], likely, answer.configurations(0)):
             duel = dataclasses.replace(query, pair=(rival, candidate), threshold=TOLERANCE)

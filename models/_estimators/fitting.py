@@ -17,7 +17,7 @@ from credalnet._inference.query import Query, checked_time_limit
 from credalnet._learning import IDMNetwork
 from credalnet._learning.learn import checked_weights
 from credalnet._learning.prior import checked_strength
-from credalnet._preparation.columns import Columns
+from credalnet._preparation.columns import Columns, refuse_empty
 from credalnet._preparation.encoding import Encoder
 from credalnet._text import listed
 from credalnet._types import Floats, Ints
@@ -127,10 +127,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         y, sample_weight = distributed.gathered(y), distributed.gathered(sample_weight)
         table = distributed.Partitions(X) if distributed.is_dask(X) else Columns(X)
-        shape = len(table), len(table.names)
-        if 0 in shape:
-            what = "0 sample(s)" if shape[1] else "0 feature(s)"
-            raise ValueError(f"X has {what} (shape={shape}) while a minimum of 1 is required.")
+        refuse_empty(len(table), len(table.names))
         y = Targets.checked_length(y, len(table))
         weights = checked_weights(sample_weight, len(table))
         if first and weights is not None and not weights.any():

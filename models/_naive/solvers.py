@@ -4,10 +4,11 @@ Every query loads this module, so the compiled code is imported only when a solv
 """
 
 import functools
+from collections.abc import Callable
 
 from credalnet._inference.answers import Infimum, Maximality, Optima
 from credalnet._inference.query import Query
-from credalnet._inference.registry import choose_solver, register_solver
+from credalnet._inference.registry import F, choose_solver, register_solver
 from credalnet._learning import IDMNetwork
 from credalnet._network import Member
 from credalnet._text import listed
@@ -46,24 +47,21 @@ def declines(
     return None
 
 
-_needs_naive = functools.partial(declines, subclasses=False)
-_needs_decoupled = functools.partial(declines, subclasses=True)
+def register_fast_path(task: str, refusal: Callable[..., str | None]) -> Callable[[F], F]:
+    """Register a function as "ncc", for targets with no parents, and else as "mncc"."""
+
+    def register(run: F) -> F:
+        for name, subclasses, priority in (("ncc", False, 11), ("mncc", True, 10)):
+            test = functools.partial(refusal, subclasses=subclasses)
+            register_solver(name, task=task, guarantee="exact", declines=test, priority=priority)(
+                run
+            )
+        return run
+
+    return register
 
 
-@register_solver(
-    "ncc",
-    task="maximality",
-    guarantee="exact",
-    declines=functools.partial(_needs_naive, zero=True),
-    priority=11,
-)
-@register_solver(
-    "mncc",
-    task="maximality",
-    guarantee="exact",
-    declines=functools.partial(_needs_decoupled, zero=True),
-    priority=10,
-)
+@register_fast_path("maximality", functools.partial(declines, zero=True))
 def _maximality(network: IDMNetwork, query: Query) -> Maximality:
     from .bayes import PreciseMaximality
     from .classes import ClassMaximality
@@ -90,7 +88,11 @@ def _screened_maximality(network: IDMNetwork, query: Query) -> Maximality:
 
 
 @register_solver(
-    "paper", task="maximality", guarantee="none", declines=_needs_decoupled, priority=10
+    "paper",
+    task="maximality",
+    guarantee="none",
+    declines=functools.partial(declines, subclasses=True),
+    priority=10,
 )
 def _published_maximality(network: IDMNetwork, query: Query) -> Maximality:
     from .paper import PaperMaximality
@@ -98,10 +100,7 @@ def _published_maximality(network: IDMNetwork, query: Query) -> Maximality:
     return PaperMaximality(network, query, forest_of(network, query))
 
 
-@register_solver("ncc", task="dominance", guarantee="exact", declines=_needs_naive, priority=11)
-@register_solver(
-    "mncc", task="dominance", guarantee="exact", declines=_needs_decoupled, priority=10
-)
+@register_fast_path("dominance", declines)
 def _dominance(network: IDMNetwork, query: Query) -> Infimum:
     from .dominance import least_log_ratio
 
@@ -125,20 +124,7 @@ def _needs_bayes(network: IDMNetwork, query: Query, *, subclasses: bool) -> str 
     return None if subclasses or (forest.parent < 0).all() else "it needs targets with no parents"
 
 
-@register_solver(
-    "ncc",
-    task="map",
-    guarantee="exact",
-    declines=functools.partial(_needs_bayes, subclasses=False),
-    priority=11,
-)
-@register_solver(
-    "mncc",
-    task="map",
-    guarantee="exact",
-    declines=functools.partial(_needs_bayes, subclasses=True),
-    priority=10,
-)
+@register_fast_path("map", _needs_bayes)
 def _most_probable(network: IDMNetwork, query: Query) -> Optima:
     from .bayes import most_probable
 

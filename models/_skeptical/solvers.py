@@ -7,26 +7,12 @@ import numpy as np
 
 from credalnet._inference.answers import Infimum, Marginals
 from credalnet._inference.query import Query
-from credalnet._inference.registry import register_solver
 from credalnet._learning import IDMNetwork
 
-from .._naive.solvers import declines, forest_of
+from .._naive.solvers import declines, forest_of, register_fast_path
 
 
-@register_solver(
-    "ncc",
-    task="marginals",
-    guarantee="exact",
-    declines=functools.partial(declines, subclasses=False, zero=True),
-    priority=11,
-)
-@register_solver(
-    "mncc",
-    task="marginals",
-    guarantee="exact",
-    declines=functools.partial(declines, subclasses=True, zero=True),
-    priority=10,
-)
+@register_fast_path("marginals", functools.partial(declines, zero=True))
 def _marginals(network: IDMNetwork, query: Query) -> Marginals:
     from .bounds import marginals
 
@@ -50,20 +36,7 @@ def _needs_one_state(network: IDMNetwork, query: Query, *, subclasses: bool) -> 
     return declines(network, _with_hidden_labels(network, query), subclasses=subclasses)
 
 
-@register_solver(
-    "ncc",
-    task="expectation",
-    guarantee="exact",
-    declines=functools.partial(_needs_one_state, subclasses=False),
-    priority=11,
-)
-@register_solver(
-    "mncc",
-    task="expectation",
-    guarantee="exact",
-    declines=functools.partial(_needs_one_state, subclasses=True),
-    priority=10,
-)
+@register_fast_path("expectation", _needs_one_state)
 def _expectation(network: IDMNetwork, query: Query) -> list[Infimum]:
     from .bounds import lower_expectations
 
