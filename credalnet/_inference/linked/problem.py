@@ -5,11 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credalnet._errors import TooLargeError
 from credalnet._learning import IDMNetwork
-from credalnet._learning.junction import CliqueTooLargeError
 from credalnet._network import Member
-from credalnet._text import listed
 from credalnet._types import Bools, Floats, Ints
 
 from .bands import Bands, split_leaves
@@ -108,15 +105,7 @@ class Problem:
     def _polytope(self, scopes: list[tuple[int, ...]]) -> Polytope:
         number = {v: i for i, v in enumerate(self._states)}
         sizes = [len(states) for states in self._states.values()]
-        try:
-            return Polytope(sizes, [tuple(number[v] for v in scope) for scope in scopes])
-        except CliqueTooLargeError as error:
-            nodes = self._layout.node_of[np.array(list(number))[list(error.clique)]]
-            names = [self._layout.dag.nodes[node] for node in nodes]
-            raise TooLargeError(
-                f"The global IDM ties {listed(names)} in one clique, and this query's cliques are "
-                "too large for memory. The local IDM (prior='local') encloses the answer."
-            ) from None
+        return Polytope(sizes, [tuple(number[v] for v in scope) for scope in scopes])
 
     def _lay_out_factors(self) -> list[Table]:
         n = len(self._factors)

@@ -13,6 +13,7 @@ from credalnet._inference.answers import Infimum
 from credalnet._inference.query import Deadline, Query
 from credalnet._inference.registry import choose_solver, register_solver
 from credalnet._learning import IDMNetwork
+from credalnet._learning.junction import CliqueTooLargeError
 from credalnet._network import CredalNetwork
 from credalnet._network.network import per_network
 from credalnet._types import Floats
@@ -45,7 +46,7 @@ def least_log_ratio(network: IDMNetwork, query: Query) -> Infimum:
     deadline = Deadline(query.time_limit)
     try:
         return _least_log_ratio(network, query, deadline)
-    except TooLargeError:
+    except (CliqueTooLargeError, TooLargeError):
         return _without_search("dominance", network, query, deadline)[0]
 
 
@@ -57,7 +58,7 @@ def lower_expectations(network: IDMNetwork, query: Query) -> list[Infimum]:
     deadline = Deadline(query.time_limit)
     try:
         return _lower_expectations(network, query, deadline)
-    except TooLargeError:
+    except (CliqueTooLargeError, TooLargeError):
         return _without_search("expectation", network, query, deadline)
 
 
