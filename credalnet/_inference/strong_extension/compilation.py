@@ -100,7 +100,7 @@ class Compilation:
             return
         script = (
             f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; "
-            f"from {__name__} import {self._compile.__name__} as run; run()"
+            f"from {self._compile.__module__} import {self._compile.__name__} as run; run()"
         )
         # It must not hold this process's pipes open, nor die of a Ctrl-C that is meant for it.
         nowhere = subprocess.DEVNULL
