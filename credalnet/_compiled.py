@@ -86,8 +86,13 @@ kernel = _cached()
 lean_kernel = _cached(**_LEAN)
 """A `kernel` that allocates nothing, and so need not count references to its arrays."""
 
+helper = numba.njit(
+    error_model="numpy", **_if_known(no_cfunc_wrapper=True, no_cpython_wrapper=True)
+)
+"""A function that only kernels call. It is cached within them."""
+
 lean_helper = numba.njit(error_model="numpy", **_LEAN, **_if_known(no_cpython_wrapper=True))
-"""A function that allocates nothing and that only kernels call. It is cached within them."""
+"""A `helper` that allocates nothing."""
 
 merged = numba.njit(
     error_model="numpy", **_LEAN, **_if_known(no_cpython_wrapper=True, forceinline=True)

@@ -24,6 +24,7 @@ from .factors import Factorization, Known, Question, factorize
 from .goal import Goal, LogRatioGoal
 from .rows import centres, member_of
 from .schedule import Schedule
+from .small.solver import settle_goals
 from .uncompiled import MemberEvaluator
 
 _MAX_LEAVES = 2**20
@@ -51,7 +52,10 @@ def expectations(network: CredalNetwork, query: Query, deadline: Deadline) -> li
     solved = [goal and distinct.setdefault(goal.key, goal) for goal in goals]
     question = Question.of(network, query.targets, query.evidence())
     try:
-        witness = _solve(question, list(distinct.values()), query, deadline)
+        asked = list(distinct.values())
+        witness = settle_goals(question, asked, deadline) or _solve(
+            question, asked, query, deadline
+        )
     except _AllZeroError:
         raise impossible(network, query.evidence()) from None
     found = []

@@ -178,7 +178,7 @@ def _advance(c: Circuit, depth: int) -> bool:
     step[CHILD] += 1
     c.stale[c.rows[row, BLOCK]] = True
     if step[ON] == BY_MODE:
-        for other in range(row, len(c.rows)):
+        for other in range(len(c.rows)):
             if c.rows[other, GROUP] == row:
                 c.rows[other, MODE] = (step[BEFORE], -step[BEFORE], 0)[child]
                 c.stale[c.rows[other, BLOCK]] = True

@@ -17,7 +17,7 @@ Otherwise they are a box, and BETWEEN is the state that may lie strictly between
 UNDECIDED.
 
 A row read by a single gate is best at that gate's least or greatest value. Such rows have a GROUP,
-named by its first row, that agrees on a MODE: 1 for least, -1 for greatest.
+named by one of them, that agrees on a MODE: 1 for least, -1 for greatest.
 """
 LISTED, UNDECIDED = -2, -1
 

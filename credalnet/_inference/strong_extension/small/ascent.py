@@ -1,0 +1,103 @@
+"""Proposes a good member. Nothing relies on it, so it spares itself the care about underflow."""
+
+import numpy as np
+
+from credalnet._compiled import helper, merged
+from credalnet._types import Floats
+
+from ..kernels import circuit as k
+from ..kernels.circuit import ARITY, FIRST, LAST, LEAVES, OPERANDS, Circuit
+from ..kernels.rows import AT, SLOT, STOP, copy
+from .product import Product
+
+_MAX_SWEEPS = 20
+
+
+@merged
+def _evaluate(c: Circuit, block: int, member: Floats, values: Floats) -> None:
+    at, arity = c.blocks[block, OPERANDS], c.blocks[block, ARITY]
+    for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
+        if c.gate_row[gate] < 0:
+            values[gate] = values[c.operands[at]] * values[c.operands[at + 1]]
+        else:
+            slot, total = c.rows[c.gate_row[gate], SLOT], 0.0
+            for x in range(arity):
+                total += member[slot + x] * values[c.operands[at + x]]
+            values[gate] = total
+        at += arity
+
+
+@merged
+def _differentiate(c: Circuit, member: Floats, values: Floats, weights: Floats) -> None:
+    weights.fill(0.0)
+    weights[-1] = 1.0
+    for block in range(len(c.blocks) - 1, -1, -1):
+        at, arity = c.blocks[block, OPERANDS], c.blocks[block, ARITY]
+        for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
+            if c.gate_row[gate] < 0:
+                weights[c.operands[at]] += weights[gate] * values[c.operands[at + 1]]
+                weights[c.operands[at + 1]] += weights[gate] * values[c.operands[at]]
+            else:
+                slot = c.rows[c.gate_row[gate], SLOT]
+                for x in range(arity):
+                    weights[c.operands[at + x]] += weights[gate] * member[slot + x]
+            at += arity
+
+
+@merged
+def _improve(
+    p: Product, c: Circuit, block: int, member: Floats, values: Floats, weights: Floats
+) -> bool:
+    """Move each row of a block to its best vertex. True if one was not there yet."""
+    at, arity, moved = c.blocks[block, OPERANDS], c.blocks[block, ARITY], False
+    for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
+        slot = c.rows[c.gate_row[gate], SLOT]
+        for x in range(arity):
+            c.gradient[slot + x] += weights[gate] * values[c.operands[at + x]]
+        at += arity
+    for row in range(c.blocks[block, k.FIRST_ROW], c.blocks[block, k.LAST_ROW]):
+        slot, best, least = p.rows[row, SLOT], p.rows[row, AT], np.inf
+        for point in range(best, best + p.rows[row, STOP] * arity, arity):
+            change = 0.0
+            for x in range(arity):
+                change += (p.points[point + x] - member[slot + x]) * c.gradient[slot + x]
+            if change < least:
+                best, least = point, change
+        moved |= least < 0
+        for x in range(arity):
+            member[slot + x] = p.points[best + x]
+    return moved
+
+
+@helper
+def ascend(p: Product, c: Circuit, best: Floats) -> None:
+    """Improve a member in place, one table at a time, on any circuit of the product."""
+    values, weights, member = np.zeros(len(c.gate_row)), np.empty(len(c.gate_row)), best.copy()
+    values[k.ONE], least, ratio, moved = 1.0, np.inf, np.nan, True
+    for block in range(len(c.blocks)):
+        _evaluate(c, block, member, values)
+    for sweep in range(_MAX_SWEEPS):
+        # The weights of the leaves are their probabilities, whatever their values are.
+        _differentiate(c, member, values, weights)
+        above = below = 0.0
+        for leaf in range(len(c.numerator)):
+            above += weights[LEAVES + leaf] * c.numerator[leaf]
+            below += weights[LEAVES + leaf] * c.denominator[leaf]
+        was_settled, ratio = not moved, above / below
+        if ratio <= least * (1 + 1e-14):
+            least = ratio
+            copy(member, best)
+        if not 0 < ratio < np.inf:
+            return
+        for leaf in range(len(c.numerator)):
+            values[LEAVES + leaf] = c.numerator[leaf] - ratio * c.denominator[leaf]
+        c.gradient.fill(0.0)
+        moved = False
+        for block in range(len(c.blocks)):
+            # At first the leaves were zero, so the weights of unsigned gates say nothing yet.
+            has_rows = c.blocks[block, k.FIRST_ROW] < c.blocks[block, k.LAST_ROW]
+            if has_rows and (sweep or c.blocks[block, k.SIGNED]):
+                moved |= _improve(p, c, block, member, values, weights)
+            _evaluate(c, block, member, values)
+        if was_settled and not moved:
+            return
