@@ -24,7 +24,11 @@ def batch_query(
 
 
 def on_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int, progress: bool
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    n_jobs: int,
+    progress: bool,
+    unit: str = "query",
 ) -> list[Result]:
     """Each item's result, in order, with a progress bar if one is wanted."""
 
@@ -33,7 +37,7 @@ def on_threads(
             return list(results)
         from tqdm.auto import tqdm
 
-        return list(tqdm(results, total=len(items), unit="query"))
+        return list(tqdm(results, total=len(items), unit=unit))
 
     if n_jobs == 1:
         return collected(map(work, items))

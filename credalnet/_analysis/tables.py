@@ -1,8 +1,7 @@
 """Many posteriors at once: of every variable, or for every case of a table."""
 
-import functools
+import contextlib
 import math
-from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,22 +11,26 @@ import pandas as pd
 from credalnet._decisions.factors import FactoredQuery
 from credalnet._decisions.local import local
 from credalnet._errors import ImpossibleEvidenceError, TooLargeError, warn
-from credalnet._inference.bounds import COLUMNS, Bounds, as_frame
-from credalnet._inference.evidence import SoftFinding, impossible, read_evidence
+from credalnet._graph import DAG
+from credalnet._inference.bounds import COLUMNS, Bounds, as_columns, as_frame
+from credalnet._inference.evidence import impossible, read_evidence
 from credalnet._inference.gambles import gamble_shape
 from credalnet._inference.posteriors import bounds_of
 from credalnet._inference.query import Query, as_variables, make_query
 from credalnet._inference.rewriting import plain
+from credalnet._inference.solve import batch_solver
 from credalnet._inference.tasks import Infimum
 from credalnet._network import CredalNetwork
 from credalnet._network.network import require_network
 from credalnet._text import listed
-from credalnet._types import Assignment, Variable
+from credalnet._types import Assignment, Bools, Floats, Variable
 
 from .batch import in_time, on_threads
+from .cases import GAP, Cases, Findings, read_cases
 from .relevance import relevant_tables
 
-_Findings = tuple[dict[Variable, int], dict[Variable, SoftFinding]]
+_BLOCK = 16
+"""The cases that a thread takes at a time, if their solver shares work between them."""
 
 
 def marginals(
@@ -106,8 +109,8 @@ def posterior_table(
     """Bound the probability of each state of a variable, for every case of a table.
 
     Findings that cannot affect the targets are dropped, and cases that are then equal are solved
-    once. A case that no member allows gets the bounds 0 and 1, is not exact, and is named in a
-    warning.
+    once. On a small network the others share their preparation, and what each proof learns. A case
+    that no member allows gets the bounds 0 and 1, is not exact, and is named in a warning.
 
     Parameters
     ----------
@@ -132,75 +135,81 @@ def posterior_table(
     dag, targets = network.dag, query.targets
     n_states = math.prod(dag.shape(targets))
     gambles = np.eye(n_states).reshape(-1, *gamble_shape(dag, targets, n_states))
-    names, findings = _read_cases(network, targets, cases)
+    names, given = read_cases(dag, targets, cases)
 
-    requisite = _Requisite(network, query)
-    keys = [requisite.key(one) for one in findings]
-    distinct = {key: one for key, one in zip(keys, findings, strict=True) if key is not None}
+    def requisite(findings: Findings) -> set[Variable]:
+        return _families(dag, relevant_tables(dag, targets, *findings))
 
-    def bound(key: Hashable) -> list[list[float]] | None:
-        one = _given(replace(query, n_jobs=1), requisite.part(distinct[key]))
-        try:
-            found = bounds_of(network, one, gambles, solver)
-        except ImpossibleEvidenceError:
-            return None
-        return [[getattr(bounds, name) for name in COLUMNS] for bounds in found]
-
-    solved = dict(
-        zip(distinct, on_threads(bound, list(distinct), query.n_jobs, progress), strict=True)
-    )
-    if ruled_out := [name for name, key in zip(names, keys, strict=True) if not solved.get(key)]:
+    distinct, which = given.keeping(requisite).distinct()
+    values = _solve_cases(network, query, distinct, gambles, solver, progress)[which]
+    ruled_out = np.isnan(values[:, 0, 0]) | _impossible_apart(network, query, given)
+    if ruled_out.any():
         warn(
-            f"The evidence is impossible in {len(ruled_out):,} of the cases ({listed(ruled_out)}): "
-            "it has probability zero in every member. Their bounds are given as 0 and 1."
+            f"The evidence is impossible in {ruled_out.sum():,} of the cases "
+            f"({listed([names[case] for case in np.flatnonzero(ruled_out)])}): it has probability "
+            "zero in every member. Their bounds are given as 0 and 1."
         )
-    vacuous = [[0, 1, 0, 1, False]] * n_states
-    values = np.reshape([solved.get(key) or vacuous for key in keys], (-1, len(COLUMNS)))
+    values[ruled_out] = 0, 1, 0, 1, False
     states = [c if len(c) > 1 else c[0] for c in dag.configurations(targets)]
     index = two_levels([(name, state) for name in names for state in states], "case", "state")
-    return pd.DataFrame(values, index, COLUMNS, dtype=float).astype({"exact": bool})
+    return pd.DataFrame(values.reshape(-1, len(COLUMNS)), index, COLUMNS).astype({"exact": bool})
 
 
-class _Requisite:
-    """Cuts each case down to the findings that its posterior depends on, so that more are equal."""
+def _solve_cases(
+    network: CredalNetwork, query: Query, cases: Cases, gambles: Floats, solver: str, progress: bool
+) -> Floats:
+    """The `COLUMNS` of each case and gamble, or NaN if the case is impossible."""
+    values = np.full((len(cases.codes), len(gambles), len(COLUMNS)), np.nan)
+    (hard,) = np.nonzero((cases.codes >= GAP).all(axis=1))
+    together = replace(
+        query,
+        observed={node: column for column, node in enumerate(cases.nodes)},
+        rows=cases.codes[hard],
+        gambles=np.concatenate([gambles, -gambles]),
+    )
+    if batch := batch_solver(network, together, solver):
+        blocks = np.array_split(np.arange(len(hard)), math.ceil(len(hard) / _BLOCK))
+        ends = np.concatenate(on_threads(batch, blocks, query.n_jobs, progress, "block"))
+        values[hard] = as_columns(*np.split(ends, 2, axis=1))
 
-    def __init__(self, network: CredalNetwork, query: Query) -> None:
-        self._network, self._query = network, query
-        ordinary = network._ordinary()
-        # Whatever the other variables do, findings are possible if their own tables have no zero.
-        self._has_zeros = functools.cache(lambda node: not local(ordinary, node).positive)
-        self._needed: dict[Hashable, set[Variable]] = {}
-        self._possible: dict[Hashable, bool] = {}
+    def solve_alone(case: int) -> None:
+        one = _given(replace(query, n_jobs=1), cases.findings(case))
+        with contextlib.suppress(ImpossibleEvidenceError):
+            found = bounds_of(network, one, gambles, solver)
+            values[case] = [[getattr(bounds, name) for name in COLUMNS] for bounds in found]
 
-    def part(self, findings: _Findings) -> _Findings:
+    if left := np.flatnonzero(np.isnan(values[:, :, :2]).any(axis=(1, 2))).tolist():
+        on_threads(solve_alone, left, query.n_jobs, progress)
+    return values
+
+
+def _impossible_apart(network: CredalNetwork, query: Query, cases: Cases) -> Bools:
+    """Which cases are ruled out by findings whose tables the posterior does not depend on."""
+    dag, ordinary = network.dag, network._ordinary()
+    # Whatever the other variables do, findings are possible if their own tables have no zero.
+    risky = {node for node in cases.nodes if not local(ordinary, node).positive}
+    if not risky and not cases.soft:
+        return np.zeros(len(cases.codes), dtype=bool)
+
+    def deciding(findings: Findings) -> set[Variable]:
         known, soft = findings
-        pattern, dag = (tuple(known), tuple(soft)), self._network.dag
-        if pattern not in self._needed:
-            tables = relevant_tables(dag, self._query.targets, known, soft)
-            self._needed[pattern] = {member for node in tables for member in dag.family(node)}
-        needed = self._needed[pattern]
-        return {v: known[v] for v in known if v in needed}, {
-            v: soft[v] for v in soft if v in needed
-        }
+        apart = (risky & known.keys() | soft.keys()) - relevant_tables(
+            dag, query.targets, *findings
+        )
+        hidden = _families(dag, apart) - known.keys()
+        return _families(dag, apart | relevant_tables(dag, hidden, *findings))
 
-    def key(self, findings: _Findings) -> Hashable | None:
-        """Equal for cases with the same answer. None if a finding that is cut off is impossible."""
-        whole, part = _hashable(findings), _hashable(self.part(findings))
-        if part != whole and (findings[1] or any(map(self._has_zeros, findings[0]))):
-            if whole not in self._possible:
-                query = _given(self._query, findings)
-                self._possible[whole] = not _is_impossible(self._network, query)
-            if not self._possible[whole]:
-                return None
-        return part
+    distinct, which = cases.keeping(deciding).distinct()
+    each = map(distinct.findings, range(len(distinct.codes)))
+    found = [any(one) and _is_impossible(network, _given(query, one)) for one in each]
+    return np.array(found, dtype=bool)[which]
 
 
-def _hashable(findings: _Findings) -> Hashable:
-    known, soft = findings
-    return tuple(known.items()), tuple((node, one.ends.tobytes()) for node, one in soft.items())
+def _families(dag: DAG, tables: set[Variable]) -> set[Variable]:
+    return {member for node in tables for member in dag.family(node)}
 
 
-def _given(query: Query, findings: _Findings) -> Query:
+def _given(query: Query, findings: Findings) -> Query:
     known, soft = findings
     observed = {node: column for column, node in enumerate(known)}
     rows = np.array([list(known.values())], dtype=np.int64)
@@ -221,47 +230,6 @@ def _is_impossible(network: CredalNetwork, query: Query) -> bool:
         except ImpossibleEvidenceError:
             return True
     return False
-
-
-def _read_cases(
-    network: CredalNetwork, targets: tuple[Variable, ...], cases: Any
-) -> tuple[list[Hashable], list[_Findings]]:
-    """Each case's name and findings."""
-    if isinstance(cases, Mapping) and all(
-        np.iterable(c) and not isinstance(c, str) for c in cases.values()
-    ):
-        cases = pd.DataFrame(cases, dtype=object)
-    if isinstance(cases, pd.DataFrame):
-        if cases.columns.has_duplicates:
-            twice = cases.columns[cases.columns.duplicated()][0]
-            raise ValueError(f"The cases have more than one column named {twice!r}.")
-        names = cases.index.tolist()
-        rows = [dict(zip(cases.columns, row, strict=True)) for row in cases.to_numpy(object)]
-    elif isinstance(cases, list | tuple) and all(isinstance(case, Mapping) for case in cases):
-        names, rows = list(range(len(cases))), list(cases)
-    else:
-        raise TypeError(f"cases is a DataFrame or a list of mappings; got {type(cases).__name__}.")
-    dag = network.dag
-    usable = {*dag, *map(dag.column, dag)} - {*targets, *map(dag.column, targets)}
-    columns = dict.fromkeys(column for row in rows for column in row)
-    if ignored := [column for column in columns if column not in usable]:
-        warn(f"The columns {listed(ignored)} are ignored: each is a target, or no variable at all.")
-
-    def is_blank(column: Any, cell: Any) -> bool:
-        return (
-            isinstance(cell, str)
-            and not cell.strip()
-            and cell not in dag.states.get(column, [cell])
-        )
-
-    findings = []
-    for name, row in zip(names, rows, strict=True):
-        try:
-            cells = {c: row[c] for c in row if c in usable and not is_blank(c, row[c])}
-            findings.append(read_evidence(dag, cells))
-        except ValueError as error:
-            raise ValueError(f"In the case {name!r}: {error}") from None
-    return names, findings
 
 
 def any_open(bounds: list[Bounds]) -> bool:

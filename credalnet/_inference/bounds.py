@@ -7,13 +7,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from credalnet._display import TextTable, joined, status
 from credalnet._network import Member
-from credalnet._types import State, Variable
+from credalnet._types import Floats, State, Variable
 
-from .tasks import TOLERANCE, Infimum
+from .tasks import EXACT_GAP, TOLERANCE, Infimum
 
 COLUMNS = ("lower", "upper", "inner_lower", "inner_upper", "exact")
 
@@ -40,6 +41,13 @@ def remark(bounds: Collection[Bounds], options: str = "time_limit, n_jobs=-1") -
 def as_frame(bounds: Sequence[Bounds], index: pd.Index) -> pd.DataFrame:
     """One row for each of some bounds."""
     return pd.DataFrame({name: [getattr(one, name) for one in bounds] for name in COLUMNS}, index)
+
+
+def as_columns(least: Floats, least_negated: Floats) -> Floats:
+    """The `COLUMNS` of many probabilities, from infima whose last axis is outer and inner."""
+    outer, inner = np.moveaxis(np.array([least, least_negated]), -1, 0)
+    exact = (inner - outer <= EXACT_GAP * np.abs(outer)).all(axis=0)
+    return np.stack([outer[0], 0.0 - outer[1], inner[0], 0.0 - inner[1], exact], axis=-1)
 
 
 def _inner(infimum: Infimum) -> float:

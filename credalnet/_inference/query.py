@@ -15,7 +15,7 @@ import numpy as np
 from credalnet._graph import DAG
 from credalnet._network import CredalNetwork
 from credalnet._network.network import require_network
-from credalnet._types import Assignment, Floats, Ints, Variable
+from credalnet._types import Assignment, Bools, Floats, Ints, Variable
 
 from .evidence import SoftFinding, read_evidence
 
@@ -165,6 +165,13 @@ def as_variables(dag: DAG, given: Any) -> tuple[Variable, ...]:
     for name in names:
         dag.require(name)
     return names
+
+
+def equal_rows(rows: Ints | Bools) -> tuple[Ints, Ints]:
+    """The first row of each kind, and for every row which of those it equals."""
+    kinds: dict[bytes, int] = {}
+    which = np.array([kinds.setdefault(row.tobytes(), len(kinds)) for row in rows], dtype=np.int64)
+    return np.unique(which, return_index=True)[1], which
 
 
 def unobserved(network: CredalNetwork, evidence: Assignment | None) -> list[Variable]:

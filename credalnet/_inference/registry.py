@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from credalnet._errors import SolverError, warn
 from credalnet._text import listed
+from credalnet._types import Floats, Ints
 
 from .query import Query
 
@@ -52,6 +53,13 @@ class Solver:
 
 
 _registered: dict[tuple[str, str], Solver] = {}
+
+Batch = Callable[[Ints], Floats]
+"""From some rows of a query to the outer and inner bound of each gamble's lower expectation, with
+the shape ``(n_rows, n_gambles, 2)``. A row that must be solved alone has a NaN."""
+
+BATCHES: dict[str, Callable[[Any, Query], Batch | None]] = {}
+"""For the built-in solvers of expectations whose rows can share work, what prepares that."""
 
 
 def register_solver(

@@ -8,8 +8,8 @@ import numpy as np
 
 from credalnet._network import CredalNetwork
 
-from .query import Query
-from .registry import Solver, choose_solver
+from .query import Query, equal_rows
+from .registry import BATCHES, Batch, Solver, choose_solver
 from .rewriting import plain, restored
 from .tasks import Infimum, Marginals, Maximality, MaximalSequences, Optima
 
@@ -71,6 +71,18 @@ def solve(
     if network is not given:
         answer = task.restore(answer, given)
     return Solved(answer, solver, solver.guarantee in ("exact", "outer"))
+
+
+def batch_solver(network: CredalNetwork, query: Query, solver: str) -> Batch | None:
+    """What solves a query of expectations for many rows at once, if each row's solver has that.
+
+    The solver is chosen once for all the rows that observe the same variables.
+    """
+    network, query = plain(network, query)
+    examples = (replace(query, rows=query.rows[[row]]) for row in equal_rows(query.rows < 0)[0])
+    ways = {BATCHES.get(choose_solver("expectation", network, q, solver).name) for q in examples}
+    prepare = ways.pop() if len(ways) == 1 else None
+    return prepare(network, query) if prepare else None
 
 
 def _infimum(found: Infimum, guarantee: str, least: float, greatest: float, unit: float) -> Infimum:

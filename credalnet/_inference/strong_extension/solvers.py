@@ -5,7 +5,7 @@ from functools import partial
 from credalnet._network import CredalNetwork
 
 from ..query import Deadline, Query
-from ..registry import register_solver
+from ..registry import BATCHES, Batch, register_solver
 from ..tasks import Infimum
 from . import polytree
 from .fully_observed import log_ratio_if_fully_observed
@@ -30,6 +30,12 @@ def _expectations(network: CredalNetwork, query: Query) -> list[Infimum]:
     return expectations(network, query, deadline)
 
 
+def _batch(network: CredalNetwork, query: Query) -> Batch | None:
+    from .small.batch import SmallBatch
+
+    return SmallBatch.of(network, query)
+
+
 def _log_ratio(network: CredalNetwork, query: Query) -> Infimum:
     deadline = Deadline(query.time_limit)
     if found := log_ratio_if_fully_observed(network, query):
@@ -45,3 +51,4 @@ _two_u(task="dominance", priority=1)(polytree.log_ratio)
 _strong = partial(register_solver, "strong", guarantee="exact", declines=_needs_separate_rows)
 _strong(task="expectation", priority=0)(_expectations)
 _strong(task="dominance", priority=0)(_log_ratio)
+BATCHES["2u"] = BATCHES["strong"] = _batch
