@@ -18,6 +18,7 @@ from ..evidence import impossible
 from ..query import Deadline, Query
 from ..tasks import Infimum
 from . import clock
+from .chain_schedule import bound_if_chain
 from .clock import GRACE, OutOfTimeError
 from .compilation import CIRCUITS, RATIOS
 from .factors import Factorization, Known, Question, factorize
@@ -31,6 +32,10 @@ _MAX_LEAVES = 2**20
 
 _MANY_NODES, _NEAR_NODES, _NEAR_SECONDS = 1000, 100, 0.5
 """With so many nodes, time may run out while they are read, so the nearest are bounded first."""
+
+
+_Layouts = dict[int, Factorization]
+"""The tables that each goal's member is laid out by, under the member's `id`."""
 
 
 class _AllZeroError(Exception):
@@ -106,7 +111,7 @@ def _solve(
     CIRCUITS.ready()
     seconds = max(deadline.remaining, min(query.time_limit, GRACE))
     deadline, last_moment = Deadline(seconds), Deadline(seconds + GRACE)
-    laid_out = None
+    layouts: _Layouts = {}
     # Kernels that run as plain Python divide by zero on purpose.
     with contextlib.suppress(OutOfTimeError), np.errstate(all="ignore"):
         if len(question.nodes) > _MANY_NODES and query.time_limit < math.inf:
@@ -122,18 +127,42 @@ def _solve(
             # Supersets of the rows give the outer bounds, and subsets the inner ones.
             _bound_by(product, goals, query, Deadline(deadline.remaining / 2), last_moment)
             outer = [goal.outer for goal in goals]
-            schedule = Schedule(product.sampled(), query, deadline, last_moment)
-            laid_out = schedule.product
             try:
-                schedule.run(goals)
+                _narrow(product.sampled(), goals, layouts, query, deadline, last_moment)
             finally:
                 for goal, level in zip(goals, outer, strict=True):
                     goal.outer = min(level, goal.inner)
         else:
+            _narrow(product, goals, layouts, query, deadline, last_moment)
+    return partial(_witness, question.network, layouts)
+
+
+def _narrow(
+    product: Factorization,
+    goals: list[Goal],
+    layouts: _Layouts,
+    query: Query,
+    deadline: Deadline,
+    last_moment: Deadline,
+) -> None:
+    """Work on the goals as a chain's, if the product is one, and then in general on those left."""
+    # The two ways lay out members differently, so each has its own goals.
+    on_chain = bound_if_chain(product, goals, query, deadline)
+    for goal, twin in on_chain.items():
+        goal.certify(twin.outer)
+    left = [goal for goal in goals if goal not in on_chain or not on_chain[goal].settled]
+    laid_out = product
+    try:
+        if left and not (on_chain and deadline.passed):
             schedule = Schedule(product, query, deadline, last_moment)
             laid_out = schedule.product
-            schedule.run(goals)
-    return partial(_member, question.network, laid_out)
+            schedule.run(left)
+    finally:
+        layouts.update({id(goal.member): laid_out for goal in left})
+        for goal, twin in on_chain.items():
+            if twin.member is not None and (goal.member is None or twin.inner < goal.inner):
+                goal.offer(twin.inner, twin.member)
+                layouts[id(twin.member)] = product
 
 
 def _bound_by(
@@ -143,7 +172,7 @@ def _bound_by(
     copies = [copy.copy(goal) for goal in goals]
     with contextlib.suppress(OutOfTimeError):
         if _possible(wider, last_moment):
-            Schedule(wider, query, deadline, last_moment).run(copies)
+            _narrow(wider, copies, {}, query, deadline, last_moment)
     for goal, one in zip(goals, copies, strict=True):
         goal.certify(one.outer)
 
@@ -170,6 +199,10 @@ def _possible(product: Factorization, deadline: Deadline) -> bool:
         return True
     evaluator = MemberEvaluator(product, deadline)
     return not evaluator.fits or evaluator.possible()
+
+
+def _witness(network: CredalNetwork, layouts: _Layouts, point: Floats) -> Member:
+    return _member(network, layouts[id(point)], point)
 
 
 def _member(network: CredalNetwork, product: Factorization | None, point: Floats | None) -> Member:
