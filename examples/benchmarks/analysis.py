@@ -37,13 +37,26 @@ def cases_against_a_loop(name, precise, net, target, observed, gaps=0.0):
     cases = sample(precise, 1000, 0)[observed]
     cases = cases.mask(np.random.default_rng(0).random(cases.shape) < gaps)
     cn.posterior_table(net, target, cases[:20])
-    loop, each = timed(lambda: [cn.posterior(net, target, c) for c in cases.to_dict("records")])
-    line = f"{name}: {len(cases.drop_duplicates())} distinct cases; loop {loop:.1f} s"
+    rows = cases.to_dict("records")
+    loop, each = timed(lambda: [cn.posterior(net, target, row) for row in rows])
+    line = f"{name}: {len(cases.drop_duplicates())} distinct cases; loop {loop:.2f} s"
     for n_jobs in (1, 2):
         seconds, table = timed(cn.posterior_table, net, target, cases, n_jobs=n_jobs)
         assert np.allclose(table.lower, np.concatenate([one.lower for one in each]), rtol=1e-6)
-        line += f"; {n_jobs} threads {seconds:.2f} s ({loop / seconds:.1f}x)"
+        line += f"; {n_jobs} threads {seconds:.3f} s ({loop / seconds:.1f}x)"
     print(line)
+
+
+def random_model(seed):
+    """A loopy network of 20 variables, one of its members, and the variables in a random order."""
+    rng = np.random.default_rng(seed)
+    edges = [(i, j) for j in range(1, 20) for i in rng.permutation(range(j)[-6:])[:2].tolist()]
+    dag = cn.DAG(edges, {v: int(rng.integers(2, 4)) for v in range(20)})
+    rows = {v: dag.configurations(dag.parents(v)) for v in dag}
+    tables = {v: {pa: rng.dirichlet([1] * len(dag.states[v])) for pa in rows[v]} for v in dag}
+    centre = cn.CredalNetwork(dag, tables)
+    member = cn.probability(centre, {0: 0}).lower_witness()
+    return member, cn.contaminate(centre, 0.05), rng.permutation(20).tolist()
 
 
 def tables_of_cases():
@@ -55,6 +68,12 @@ def tables_of_cases():
     cases_against_a_loop("6 findings", precise, net, "RoadHit", sensors + records[:2])
     cases_against_a_loop("8 findings", precise, net, "RoadHit", sensors + records)
     cases_against_a_loop("8, a fifth missing", precise, net, "RoadHit", sensors + records, 0.2)
+    unseen = {"Rain", "Soil", "Runoff", "Landslide", "Supply", "Flow"}
+    everything = [node for node in net.dag if node not in unseen]
+    cases_against_a_loop("14 findings", precise, net, "Runoff", everything)
+    for seed in range(3):
+        precise, net, (target, *observed) = random_model(seed)
+        cases_against_a_loop("random, 10 findings", precise, net, target, observed[:10])
 
 
 def sensitivity_of_alarm():

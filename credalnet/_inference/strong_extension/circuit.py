@@ -110,7 +110,8 @@ class CircuitBuilder:
         """New copies of the arrays that one branch and bound narrows and keeps its place in."""
         c, depth = self._first, self._first.points.size + len(self.centre) + 1
         trail, saved = np.empty((depth, 4), dtype=np.int64), np.empty((depth, 3))
-        return {"rows": c.rows.copy(), "points": c.points.copy(), "trail": trail, "saved": saved}
+        copies = {"rows": c.rows.copy(), "points": c.points.copy(), "calm": c.calm.copy()}
+        return {**copies, "trail": trail, "saved": saved}
 
     def padded(self, member: Floats) -> Floats:
         """A copy of a member of any circuit of the same product, as one of this circuit."""
@@ -238,6 +239,7 @@ class CircuitBuilder:
             weight=np.zeros(mantissa.shape),
             chosen=np.zeros((3, self.n_operands)),
             stale=np.ones(len(self._blocks), dtype=bool),
+            calm=np.ones(len(self._blocks), dtype=bool),
             member=self.centre.copy(),
             gradient=np.zeros(self._n_slots),
             rounded=np.zeros(self._n_slots),

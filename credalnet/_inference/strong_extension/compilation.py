@@ -31,7 +31,7 @@ def compile_circuits() -> None:
     """Compile or load the kernels of circuits, by running them on a trivial one."""
     c = CircuitBuilder(*_TRIVIAL, Deadline(np.inf)).circuit
     circuit.log_ratio(c, True)
-    circuit.differentiate(c, circuit.MEMBER, False)
+    circuit.differentiate(c, circuit.MEMBER, False, False)
     circuit.shake(c, c.member, c.gradient, c.stale)
     circuit.climb(c, c.member, 0.0, c.stale, 0)
     proof.holds(c, 0.0)

@@ -35,7 +35,7 @@ class LocalSearch:
         circuit.numerator[:] = circuit.denominator[:] = 1
         runner.log_ratio(circuit, True)
         # One pass gives the probability of every leaf.
-        runner.differentiate(circuit, MEMBER, False)
+        runner.differentiate(circuit, MEMBER, False, False)
         weights = circuit.weight[MEMBER, LEAVES:][: len(circuit.numerator)]
         shares = weights / weights.sum()
         for goal in goals:

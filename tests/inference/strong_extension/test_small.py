@@ -46,6 +46,7 @@ def test_expectation(seed, shape, handed_on):
 def test_proofs_recover_from_a_poor_member(seed, monkeypatch):
     """The ascent usually finds the optimum, which would hide a proof that drops too much."""
     monkeypatch.setattr(proofs, "ascend", lambda *arguments: None)
+    monkeypatch.setattr(proofs, "restart", lambda *arguments: False)
     monkeypatch.setattr(proofs, "_FIRST_NODES", 4)
     monkeypatch.setattr(solver, "settle", interpreted(proofs.settle))
     check_expectation(*oracle.random_case(seed, n=4), solver="strong")

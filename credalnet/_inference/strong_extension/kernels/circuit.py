@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credalnet._compiled import inlined, lean_helper, lean_kernel
+from credalnet._compiled import inlined, lean_helper, lean_kernel, merged
 from credalnet._types import Bools, Floats, Ints
 
 from .rows import BLOCK, MODE, SIZE, SLOT, choose, copy
@@ -51,6 +51,7 @@ class Circuit(NamedTuple):
     weight: Floats  # the derivative of the root's mantissa by each gate's
     chosen: Floats  # (3, n_operands): the probability that a gate gave to each operand
     stale: Bools  # the blocks whose bounds need computing again
+    calm: Bools  # the blocks in and below which a proof has never seen gates disagree
     member: Floats  # each row's distribution, at its SLOT; so are the next two
     gradient: Floats
     rounded: Floats
@@ -75,7 +76,7 @@ def _normal(mantissa: float, exponent: int) -> tuple[float, int]:
     return mantissa, exponent
 
 
-@lean_helper
+@merged
 def _multiply(c: Circuit, block: int, side: int) -> None:
     """Compute a block of products. Only the first factor of each may be negative."""
     m, e, at = c.mantissa[side], c.exponent[side], c.blocks[block, OPERANDS]
@@ -107,7 +108,7 @@ def _choose_across_scales(c: Circuit, side: int, row: int, sign: int, at: int) -
             choose(c.rows, c.points, row, c.gamble, sign, chosen[at:])
 
 
-@lean_helper
+@merged
 def evaluate(c: Circuit, block: int, side: int) -> None:
     """Compute one of the three values of a block's gates."""
     if c.blocks[block, FIRST_ROW] == c.blocks[block, LAST_ROW]:
@@ -165,7 +166,7 @@ def log_ratio(c: Circuit, everything: bool) -> float:
     return np.log(above / below) + (shift - exponent) * LOG_BASE
 
 
-@lean_helper
+@merged
 def _pull_back(c: Circuit, block: int, side: int, blind: bool) -> None:
     """Pass a block's weights on to its operands, and add its part of the rows' gradients.
 
@@ -202,19 +203,24 @@ def _pull_back(c: Circuit, block: int, side: int, blind: bool) -> None:
 
 
 @lean_kernel
-def differentiate(c: Circuit, side: int, blind: bool) -> None:
-    """Compute the weights and gradients of the root's `LOW` or `MEMBER` value."""
+def differentiate(c: Circuit, side: int, blind: bool, lazy: bool) -> None:
+    """Compute the weights and gradients of the root's `LOW` or `MEMBER` value.
+
+    If `lazy`, the calm blocks are left out.
+    """
     c.weight.fill(0.0)
     c.gradient.fill(0.0)
     c.tally.fill(0.0)
     c.weight[side, -1] = 1.0
     for block in range(len(c.blocks) - 1, -1, -1):
+        if lazy and c.calm[block]:
+            continue
         _pull_back(c, block, side, blind)
         if side == LOW and not c.blocks[block, SIGNED]:
             _pull_back(c, block, side + 1, blind)
 
 
-@lean_helper
+@merged
 def regret(c: Circuit, row: int) -> float:
     """Round a row to its one best distribution; return what that loses to its gates' choices."""
     slot, total = c.rows[row, SLOT], -c.tally[CHOSEN, row]
@@ -231,7 +237,7 @@ def climb(c: Circuit, best: Floats, level: float, frozen: Bools, steps: int) -> 
     for _ in range(steps):
         copy(best, c.member)
         _member_root(c, 1.0, level, not no)
-        differentiate(c, side, no)
+        differentiate(c, side, no, no)
         c.gradient.fill(0.0)
         for block in range(len(c.blocks)):
             first, last = c.blocks[block, FIRST_ROW], c.blocks[block, LAST_ROW]

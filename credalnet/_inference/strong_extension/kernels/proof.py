@@ -9,7 +9,9 @@ from .circuit import (
     CHOSEN,
     CONSUMER,
     FIRST,
+    FIRST_ROW,
     LAST,
+    LAST_ROW,
     LOW,
     OPERANDS,
     REGRET,
@@ -50,6 +52,10 @@ BY_MODE = -1
 PROVED, FOUND, PAUSED = range(3)
 """How `search` ends."""
 
+_LAZY, _THOROUGH, _BLIND = range(3)
+"""The looks for a conflict, in turn: where some were seen before, everywhere, and also behind
+operands of probability zero."""
+
 
 @lean_kernel
 def holds(c: Circuit, level: float) -> bool:
@@ -72,19 +78,24 @@ def _refresh(c: Circuit) -> bool:
 
 
 @lean_helper
-def _worst_conflict(c: Circuit, blind: bool) -> int:
+def _worst_conflict(c: Circuit, look: int) -> int:
     """The row whose gates gain most by disagreeing, or -1 if all agree."""
-    differentiate(c, np.int64(LOW), blind)
+    differentiate(c, np.int64(LOW), look == _BLIND, look == _LAZY)
     worst, most = -1, 0.0
-    for row in range(len(c.rows)):
-        lost, owner = regret(c, row), row
-        if c.rows[row, MODE]:
-            lost *= 1e-3  # It vanishes once the operands are known, so settle those first.
-        elif c.rows[row, GROUP] >= 0:
-            owner = c.rows[row, GROUP]
-        c.tally[REGRET, owner] += lost
-        if c.tally[REGRET, owner] > most:
-            worst, most = owner, c.tally[REGRET, owner]
+    for block in range(len(c.blocks)):
+        if look == _LAZY and c.calm[block]:
+            continue
+        for row in range(c.blocks[block, FIRST_ROW], c.blocks[block, LAST_ROW]):
+            lost, owner = regret(c, row), row
+            if c.rows[row, MODE]:
+                lost *= 1e-3  # It vanishes once the operands are known, so settle those first.
+            elif c.rows[row, GROUP] >= 0:
+                owner = c.rows[row, GROUP]
+            c.tally[REGRET, owner] += lost
+            if c.tally[REGRET, owner] > most:
+                worst, most = owner, c.tally[REGRET, owner]
+            c.calm[block] &= lost == 0
+        c.calm[c.blocks[block, CONSUMER]] &= c.calm[block]
     return worst
 
 
@@ -200,16 +211,18 @@ def search(c: Circuit, level: float, slack: float, depth: int, nodes: int) -> tu
     holds(c, level)
     for visited in range(1, nodes + 1):
         branched = False
-        for attempt in range(0 if _refresh(c) else 2):
-            row = _worst_conflict(c, attempt > 0)
+        for look in range(_LAZY if depth else _THOROUGH, _LAZY if _refresh(c) else _BLIND + 1):
+            row = _worst_conflict(c, look)
             branched = row >= 0 and _split(c, row, depth)
             if branched:
                 break
+            if look == _LAZY:
+                continue
             copy(c.rounded, c.member)
             if log_ratio(c, np.bool_(True)) < level + slack:
                 return FOUND, depth, visited
             # Rounding can hide a conflict, so a failed bound is never given up while rows remain.
-            for row in range(attempt * len(c.rows)):
+            for row in range(len(c.rows) if look == _BLIND else 0):
                 branched = branched or _split(c, row, depth)
         depth += branched
         while depth and not _advance(c, depth - 1):

@@ -3,11 +3,12 @@
 import numpy as np
 
 from credalnet._compiled import helper, merged
-from credalnet._types import Floats
+from credalnet._types import Floats, Ints
 
 from ..kernels import circuit as k
 from ..kernels.circuit import ARITY, FIRST, LAST, LEAVES, OPERANDS, Circuit
-from ..kernels.rows import AT, SLOT, STOP, copy
+from ..kernels.rows import AT, SIZE, SLOT, STOP, copy
+from .experience import random
 from .product import Product
 
 _MAX_SWEEPS = 20
@@ -70,8 +71,8 @@ def _improve(
 
 
 @helper
-def ascend(p: Product, c: Circuit, best: Floats) -> None:
-    """Improve a member in place, one table at a time, on any circuit of the product."""
+def ascend(p: Product, c: Circuit, best: Floats) -> float:
+    """Improve a member in place, on any circuit of the product. Returns about its ratio."""
     values, weights, member = np.zeros(len(c.gate_row)), np.empty(len(c.gate_row)), best.copy()
     values[k.ONE], least, ratio, moved = 1.0, np.inf, np.nan, True
     for block in range(len(c.blocks)):
@@ -88,7 +89,7 @@ def ascend(p: Product, c: Circuit, best: Floats) -> None:
             least = ratio
             copy(member, best)
         if not 0 < ratio < np.inf:
-            return
+            break
         for leaf in range(len(c.numerator)):
             values[LEAVES + leaf] = c.numerator[leaf] - ratio * c.denominator[leaf]
         c.gradient.fill(0.0)
@@ -100,4 +101,22 @@ def ascend(p: Product, c: Circuit, best: Floats) -> None:
                 moved |= _improve(p, c, block, member, values, weights)
             _evaluate(c, block, member, values)
         if was_settled and not moved:
-            return
+            break
+    return least
+
+
+@helper
+def restart(p: Product, c: Circuit, times: int, level: float, seed: Ints) -> bool:
+    """Ascend from random vertices. True if that left in `Circuit.member` one below the level."""
+    least = np.exp(level - 1e-9)
+    member, found = p.centre.copy(), False
+    for _ in range(times):
+        for row in range(len(p.rows)):
+            size, slot = p.rows[row, SIZE], p.rows[row, SLOT]
+            at = p.rows[row, AT] + size * int(random(seed) * p.rows[row, STOP])
+            copy(p.points[at:], member[slot : slot + size])
+        ratio = ascend(p, c, member)
+        if ratio < least:
+            least, found = ratio, True
+            copy(member, c.member)
+    return found

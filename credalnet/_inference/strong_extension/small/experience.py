@@ -62,25 +62,25 @@ def adopt(e: Experience, goal: int, bias: Floats) -> None:
 
 
 @lean_helper
-def _random(e: Experience) -> float:
+def random(seed: Ints) -> float:
     """A number between 0 and 1. numba's own generator has one state for all its users."""
-    e.seed[0] = state = e.seed[0] * 48271 % (2**31 - 1)
+    seed[0] = state = seed[0] * 48271 % (2**31 - 1)
     return float(state / (2**31 - 1))
 
 
 @helper
 def changed(e: Experience, goal: int, p: Product, bias: Floats) -> Floats:
     """Hasten a variable (at first, the targets) and its descendants; or add noise."""
-    new, kind, first = bias.copy(), _random(e), not e.n_tried[goal]
+    new, kind, first = bias.copy(), random(e.seed), not e.n_tried[goal]
     e.n_tried[goal] += 1
     if not first and kind < 0.4:
-        share, kept = _random(e), 1.0 if kind < 0.3 else 0.0
+        share, kept = random(e.seed), 1.0 if kind < 0.3 else 0.0
         for v in range(len(bias)):
-            new[v] = kept * bias[v] + (4 * _random(e) - 2 if _random(e) < share else 0.0)
+            new[v] = kept * bias[v] + (4 * random(e.seed) - 2 if random(e.seed) < share else 0.0)
         return new
-    moved, haste = p.targets if first else 0, 6.0 if first else 1 + 5 * _random(e)
+    moved, haste = p.targets if first else 0, 6.0 if first else 1 + 5 * random(e.seed)
     while not moved:
-        v = p.factors[int(_random(e) * len(p.factors)), CHILD]
+        v = p.factors[int(random(e.seed) * len(p.factors)), CHILD]
         moved = 1 << v if v >= 0 else 0
     for f in range(len(p.factors)):
         v = p.factors[f, CHILD]

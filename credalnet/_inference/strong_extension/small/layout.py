@@ -11,7 +11,7 @@ from credalnet._types import Floats, Ints
 from ..kernels import circuit as k
 from ..kernels.circuit import CONSUMER, FIRST, LAST, OPERANDS, SIGNED, Circuit
 from ..kernels.rows import BLOCK, GROUP, SIZE
-from .product import CHILD, EACH_STATE, FIRST_ROW, SCOPE, SELECTORS, STATE, Product, reach
+from .product import CHILD, FIRST_ROW, SCOPE, SELECTORS, Product, reach
 from .tables import n_cells, project
 
 _LEAVES = -1
@@ -162,7 +162,7 @@ def build(p: Product, order: Ints, cost: int, numerator: Floats, denominator: Fl
             size = p.rows[factor[FIRST_ROW], SIZE]
             block = d.blocks[_new_block(p, d, factor[SCOPE], size, f)]
             for cell in range(block[LAST] - block[FIRST]):
-                state = cell if factor[STATE] == EACH_STATE else factor[STATE]
+                state = cell % size
                 for x in range(size):
                     d.operands[block[OPERANDS] + cell * size + x] = k.ONE if x == state else k.ZERO
     for f in order:
@@ -192,6 +192,7 @@ def build(p: Product, order: Ints, cost: int, numerator: Floats, denominator: Fl
         np.empty((3, n_gates)),
         np.zeros((3, n_operands)),
         stale,
+        stale.copy(),
         p.centre.copy(),
         np.empty(n_slots),
         np.empty(n_slots),

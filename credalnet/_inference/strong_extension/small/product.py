@@ -10,16 +10,16 @@ from credalnet._types import Floats, Ints
 
 from ..kernels.circuit import Circuit
 from ..kernels.rows import AT, BETWEEN, GROUP, LISTED, MODE, SIZE, SLOT, STOP, copy
-from .tables import HIDDEN, Tables, n_cells, rows_read
+from .tables import HIDDEN, Tables, rows_read
 from .trees import absorb
 
-SCOPE, SELECTORS, CHILD, STATE, FIRST_ROW = range(5)
+SCOPE, SELECTORS, CHILD, FIRST_ROW = range(4)
 """The columns of `Product.factors`. A factor has a row for each cell of its SELECTORS.
 
-The rows are distributions of a hidden CHILD, or else CHILD is NO_CHILD and the factor is their
-entry for an observed STATE. An absorbed tree has one row, of which each state is an entry.
+The rows are distributions of a hidden CHILD, or else CHILD is NO_CHILD. Then the factor is a
+finding, whose rows are single numbers, or an absorbed tree, whose one row has all its values.
 """
-NO_CHILD, EACH_STATE = -1, -1
+NO_CHILD = -1
 
 _ABSORBED = -1
 
@@ -33,7 +33,8 @@ class Product(NamedTuple):
     rows: Ints  # as in `kernels.rows`, but in no block or group yet
     points: Floats
     centre: Floats  # the member of widest support
-    origins: Ints  # (row, 2): its variable and its row there, or _ABSORBED and its first ray
+    origins: Ints  # each row's place in `Tables`, or _ABSORBED
+    names: Ints  # at the start of each vertex in `points`, its place in that row, or its ray
     ray_choices: NDArray[np.int16]
 
 
@@ -89,20 +90,24 @@ def _relevant(t: Tables, states: Ints, targets: int, scopes: Ints, rows: Ints) -
 
 
 @lean_helper
-def _list_vertices(t: Tables, node: int, row: int, state: int, out: Floats) -> int:
-    """Copy a row's vertices or, for an observed state, those where it is least and greatest."""
+def _list_vertices(t: Tables, node: int, row: int, state: int, points: Floats, names: Ints) -> int:
+    """Write a row's vertices or, for an observed state, its least and greatest probability.
+
+    Returns how many there are. At the start of each, `names` gets its place in the row.
+    """
     size, count = t.sizes[node], t.n_vertices[t.first_row[node] + row]
     vertices = t.points[t.first_point[node] + row * t.row_length[node] :]
     if state == HIDDEN:
-        copy(vertices, out[: count * size])
+        for at in range(count * size):
+            points[at], names[at] = vertices[at], at // size
         return int(count)
-    least = greatest = 0
-    for at in range(0, count * size, size):
-        least = at if vertices[at + state] < vertices[least + state] else least
-        greatest = at if vertices[at + state] > vertices[greatest + state] else greatest
-    copy(vertices[least:], out[:size])
-    if greatest != least:
-        copy(vertices[greatest:], out[size : 2 * size])
+    least = greatest = state
+    for at in range(state, count * size, size):
+        least = at if vertices[at] < vertices[least] else least
+        greatest = at if vertices[at] > vertices[greatest] else greatest
+    for end in range(2):
+        at = greatest if end else least
+        points[end], names[end] = vertices[at], at // size
     return 1 + int(greatest != least)
 
 
@@ -115,37 +120,35 @@ def factorize(t: Tables, states: Ints, targets: int) -> Product:
         scopes.fill(0)
     rays = absorb(t, states, scopes, targets)
 
-    most_rows, most_points = len(t.n_vertices) + n, len(t.points)
+    most_rows, most_points = len(t.n_vertices) + n, len(t.points) + 1
     for v in range(n):
         most_points += (rays.below[v, 1] - rays.below[v, 0]) * t.sizes[v]
-    factors, origins = (
-        np.empty((2 * n, FIRST_ROW + 1), np.int64),
-        np.empty((most_rows, 2), np.int64),
-    )
-    rows, points = np.zeros((most_rows, MODE + 1), np.int64), np.empty(most_points)
+    factors = np.empty((2 * n, FIRST_ROW + 1), np.int64)
+    rows, origins = np.zeros((most_rows, MODE + 1), np.int64), np.empty(most_rows, np.int64)
+    points, names = np.empty(most_points), np.empty(most_points, np.int64)
     n_factors = n_rows = n_points = 0
     for node in range(n):
-        size, factor = t.sizes[node], factors[n_factors]
         if scopes[node]:
+            factor, is_hidden = factors[n_factors], states[node] == HIDDEN
             factor[SCOPE], factor[SELECTORS] = scopes[node], scopes[node] & ~(1 << node)
-            factor[CHILD] = node if states[node] == HIDDEN else NO_CHILD
-            factor[STATE], factor[FIRST_ROW] = states[node], n_rows
-            rows_read(t, node, states, read)
-            for row in read[: n_cells(factor[SELECTORS], t.sizes)]:
-                count = _list_vertices(t, node, row, states[node], points[n_points:])
+            factor[CHILD], factor[FIRST_ROW] = node if is_hidden else NO_CHILD, n_rows
+            size, n_factors = t.sizes[node] if is_hidden else 1, n_factors + 1
+            for row in read[: rows_read(t, node, states, read)]:
+                count = _list_vertices(
+                    t, node, row, states[node], points[n_points:], names[n_points:]
+                )
                 rows[n_rows, AT], rows[n_rows, SIZE], rows[n_rows, STOP] = n_points, size, count
-                origins[n_rows, 0], origins[n_rows, 1] = node, row
+                origins[n_rows] = t.first_row[node] + row
                 n_rows, n_points = n_rows + 1, n_points + count * size
-            n_factors += 1
-        start, stop, factor = rays.below[node, 0], rays.below[node, 1], factors[n_factors]
+        start, stop, size = rays.below[node, 0], rays.below[node, 1], t.sizes[node]
         if stop:
-            factor[SCOPE], factor[SELECTORS], factor[CHILD] = 1 << node, 0, NO_CHILD
-            factor[STATE], factor[FIRST_ROW] = EACH_STATE, n_rows
-            origins[n_rows, 0], origins[n_rows, 1] = _ABSORBED, start
+            factor, origins[n_rows] = factors[n_factors], _ABSORBED
+            factor[SCOPE], factor[SELECTORS] = 1 << node, 0
+            factor[CHILD], factor[FIRST_ROW] = NO_CHILD, n_rows
             rows[n_rows, AT], rows[n_rows, SIZE], rows[n_rows, STOP] = n_points, size, stop - start
             for ray in range(start, stop):
                 copy(rays.values[ray], points[n_points : n_points + size])
-                n_points += size
+                names[n_points], n_points = ray, n_points + size
             n_factors, n_rows = n_factors + 1, n_rows + 1
 
     centre, n_slots = np.zeros(n_points), 0
@@ -164,53 +167,41 @@ def factorize(t: Tables, states: Ints, targets: int) -> Product:
         points[:n_points],
         centre[:n_slots],
         origins,
+        names,
         rays.choices,
     )
 
 
 @lean_helper
-def _position(point: Floats, vertices: Floats, count: int) -> int:
-    """Which of some vertices, laid end to end, a point is. -1 if it is none."""
-    for vertex in range(count):
-        x = 0
-        while x < len(point) and vertices[vertex * len(point) + x] == point[x]:
-            x += 1
-        if x == len(point):
-            return vertex
-    return -1
+def to_vertices(p: Product, member: Floats, choices: NDArray[np.int16]) -> None:
+    """Move each row of a member that is at no vertex to its first, and write down the vertices.
 
-
-@lean_helper
-def to_vertices(p: Product, member: Floats) -> None:
-    """Move each row of a member that is at no vertex to its first."""
-    for row in p.rows:
-        own = member[row[SLOT] : row[SLOT] + row[SIZE]]
-        if _position(own, p.points[row[AT] :], row[STOP]) < 0:
-            copy(p.points[row[AT] :], own)
-
-
-@lean_helper
-def record(t: Tables, p: Product, member: Floats, choices: NDArray[np.int16]) -> None:
-    """Write the vertex that a member takes in each row of the network, from 1, or 0 for any."""
+    `choices` gets the one that each row of the network takes, counting from 1, or 0 for any.
+    """
     choices.fill(0)
-    for i in range(len(p.rows)):
-        row, node, origin = p.rows[i], p.origins[i, 0], p.origins[i, 1]
-        own = member[row[SLOT] : row[SLOT] + row[SIZE]]
-        if node == _ABSORBED:
-            ray = origin + _position(own, p.points[row[AT] :], row[STOP])
-            for at in range(len(choices)):
-                choices[at] |= p.ray_choices[ray, at]
+    for row in range(len(p.rows)):
+        first, size, slot = p.rows[row, AT], p.rows[row, SIZE], p.rows[row, SLOT]
+        found = first
+        for at in range(first, first + size * p.rows[row, STOP], size):
+            x = 0
+            while x < size and p.points[at + x] == member[slot + x]:
+                x += 1
+            found = at if x == size else found
+        copy(p.points[found:], member[slot : slot + size])
+        if p.origins[row] == _ABSORBED:
+            for other in range(len(choices)):
+                choices[other] |= p.ray_choices[p.names[found], other]
         else:
-            at = t.first_row[node] + origin
-            vertices = t.points[t.first_point[node] + origin * t.row_length[node] :]
-            choices[at] = 1 + _position(own, vertices, t.n_vertices[at])
+            choices[p.origins[row]] = p.names[found] + 1
 
 
 @helper
 def whole_copy(p: Product) -> Product:
     """The same product, with rows of its own to narrow."""
     rows, points = p.rows.copy(), p.points.copy()
-    return Product(p.sizes, p.targets, p.factors, rows, points, p.centre, p.origins, p.ray_choices)
+    return Product(
+        p.sizes, p.targets, p.factors, rows, points, p.centre, p.origins, p.names, p.ray_choices
+    )
 
 
 @lean_helper

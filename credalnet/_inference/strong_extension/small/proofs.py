@@ -15,11 +15,11 @@ from credalnet._types import Floats, Ints
 from ..kernels.circuit import LOG_BASE, LOW, Circuit, log_ratio
 from ..kernels.proof import FOUND, PAUSED, PROVED, holds, search
 from ..kernels.rows import copy
-from .ascent import ascend
+from .ascent import ascend, restart
 from .experience import Experience, adopt, changed, ranked
 from .layout import build, plan
 from .narrowing import narrow
-from .product import Product, factorize, keep_narrowing, record, to_vertices, whole_copy
+from .product import Product, factorize, keep_narrowing, to_vertices, whole_copy
 from .tables import Tables
 
 MAX_OPERANDS = 2**15
@@ -30,6 +30,9 @@ _OVERHEAD = 100
 _FIRST_NODES = 32
 _NODES_PER_TRY = 4
 """About what trying an order costs, in nodes of a proof."""
+
+_RESTARTS = 6
+"""A proof that finds a better member starts again, so a long one first looks for such members."""
 
 _EAGER_TRIES = 16
 """At first, new orders get as much work as the proof does. After this many, they get half."""
@@ -64,10 +67,10 @@ def _aim(goals: Goals, g: int, inner: float, slack: float) -> float:
 
 
 @helper
-def _best_near(p: Product, c: Circuit, member: Floats) -> float:
+def _best_near(p: Product, c: Circuit, member: Floats, choices: NDArray[np.int16]) -> float:
     """Move a member to a good vertex, and return its level. NaN if that could be misleading."""
     ascend(p, c, member)
-    to_vertices(p, member)
+    to_vertices(p, member, choices)
     for attempt in range(2):
         copy(p.centre if attempt else member, c.member)
         level = log_ratio(c, np.bool_(True))
@@ -100,9 +103,15 @@ def _find_order(
 
 @inlined
 def _settle_goal(
-    p: Product, goals: Goals, g: int, bias: Floats, e: Experience, budget: float
-) -> tuple[float, float, Floats, float]:
-    """A goal's outer level, or NaN if it stays open; its inner one; the member; and the work."""
+    p: Product,
+    goals: Goals,
+    g: int,
+    bias: Floats,
+    e: Experience,
+    budget: float,
+    choices: NDArray[np.int16],
+) -> tuple[float, float, float]:
+    """A goal's outer level, or NaN if it stays open; its inner one; and the work that it took."""
     best, narrowed, outer, inner, work = p.centre.copy(), whole_copy(p), np.nan, np.nan, 0.0
     allowance = nodes_left = int(_FIRST_NODES)
     while work <= budget and np.isnan(outer):
@@ -112,7 +121,7 @@ def _settle_goal(
             break
         c = build(narrowed, order, cost, goals.numerators[g], goals.denominators[g])
         if np.isnan(inner):
-            inner = _best_near(p, c, best)
+            inner = _best_near(p, c, best, choices)
         if not -np.inf < inner < np.inf or inner <= goals.thresholds[g]:
             outer = -np.inf if inner < np.inf else inner
             break
@@ -131,6 +140,9 @@ def _settle_goal(
             tries = allowance // _NODES_PER_TRY * _EAGER_TRIES // (_EAGER_TRIES + e.n_tried[g])
             allowance, work = 2 * allowance, work + tries * _NODES_PER_TRY * one_pass
             nodes_left = min(allowance, int(budget / 4 / one_pass) + 1)
+            if restart(p, c, min(tries, _RESTARTS), inner, e.seed):
+                status = FOUND
+                break
             if tries and _find_order(narrowed, c, level, bias, tries, e, g):
                 break
         if proved:
@@ -138,7 +150,7 @@ def _settle_goal(
         elif status == FOUND:
             # What was dropped at one level may be needed at a lower one.
             best, narrowed, inner = c.member, whole_copy(p), np.nan
-    return outer, inner, best, work
+    return outer, inner, work
 
 
 @kernel
@@ -168,7 +180,7 @@ def settle(
             if e.uses[g, order] or order:
                 copy(e.biases[g, order], bias)
             before = bias.sum()
-            outer, inner, member, work = _settle_goal(p, goals, g, bias, e, budget)
+            outer, inner, work = _settle_goal(p, goals, g, bias, e, budget, choices[g])
             levels[case, g, 0], levels[case, g, 1], spent = outer, inner, spent + work
             e.work[g, order] += work
             e.uses[g, order] += 1
@@ -176,6 +188,4 @@ def settle(
                 adopt(e, g, bias)
             if np.isnan(outer):
                 break
-            if case == len(cases) - 1:
-                record(t, p, member, choices[g])
     return len(cases)
