@@ -1,12 +1,13 @@
 """Inner bounds: local search for a member with a small ratio."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from credalnet._inference.query import Deadline
-from credalnet._types import Floats
+from credalnet._types import Floats, Ints
 
 from .polytope import Mixture
 from .problem import Point, Problem
@@ -16,6 +17,9 @@ _STEPS = np.array([*0.5 ** np.arange(18), 1e-10, 0.75, 0.9, 1 - 1e-3, 1 - 1e-10]
 # A large circuit tries only these, so that one move cannot outlast the time limit.
 _FEW_STEPS, _MANY_PRODUCTS = np.array([0.1, 0.5, 1 - 1e-10]), 2**16
 _MOST_STEPS = 60
+_MOST_LEAPS, _LEAST_LEAP = 8, 1e-4
+_N_ATOMS = np.array([1, 2, 4])
+_INWARD = 0.1
 _LEAST_GAIN = 1e-12
 _LEAST_MASS = 1e-30
 _LEAST_THETA = 1e-100
@@ -62,13 +66,6 @@ class _Tangent(NamedTuple):
         slopes = fraction.gradient(inputs)
         return cls(p, theta, slopes[: len(theta)] / positive, slopes[len(theta) :])
 
-    def best_rows(self, problem: Problem) -> Floats:
-        """The distribution with the least slope in each row: one state, unless it is given."""
-        best = np.zeros(len(self.theta))
-        best[np.lexsort((self.by_theta, problem.row_of))[problem.row_starts]] = 1
-        best[len(problem.counts) :] = problem.given.minimizer(self.by_theta[len(problem.counts) :])
-        return best
-
 
 def descend(
     fraction: Fraction, point: Point, goal: float, deadline: Deadline
@@ -93,6 +90,71 @@ def descend(
     return value, point
 
 
+def leap(fraction: Fraction, point: Point, deadline: Deadline) -> tuple[float, Point]:
+    """Improve a point by a few long moves, each to the best member for the tangent at the last.
+
+    A move changes the prior and all free rows at once, so it passes many points at which `descend`
+    would stop, and it evaluates the circuit far less often.
+    """
+    problem, value = fraction.problem, fraction.value(point)
+    for _ in range(_MOST_LEAPS):
+        if not math.isfinite(value) or deadline.passed:
+            break
+        p = problem.polytope.probabilities(point.mixture)
+        tangent = _Tangent.at(fraction, p, problem.theta(p, point.free), point)
+        atoms, priors = _best_priors(problem, tangent)
+        moved = Point(
+            point.mixture, _cheapest_rows(problem, tangent.by_theta), tangent.by_log_band < 0
+        )
+        values = fraction.of_outputs(problem.log_outputs(moved, priors[_N_ATOMS - 1]))
+        if not values.min() < value - _LEAST_LEAP:
+            break
+        distinct, counts = np.unique(atoms[: _N_ATOMS[values.argmin()]], axis=0, return_counts=True)
+        mixture = Mixture(counts / counts.sum(), distinct)
+        value, point = float(values.min()), moved._replace(mixture=mixture)
+    return value, point
+
+
+def _best_priors(problem: Problem, tangent: _Tangent) -> tuple[Ints, Floats]:
+    """Configurations, each the best to add to those before it, and the events of their averages.
+
+    A row gains less and less from more weight, so it pays to spread the weight over several.
+    """
+    polytope, n, totals = problem.polytope, len(problem.counts), problem.totals
+    unpulled = np.where(totals > 0, problem.counts, _cheapest_rows(problem, tangent.by_theta)[:n])
+    slopes, row_of = tangent.by_theta[:n], problem.row_of[:n]
+    by_pull = slopes - np.bincount(row_of, slopes * unpulled)[row_of] / (totals + (totals == 0))
+    atoms, priors, held = [], [], np.zeros(polytope.n_events)
+    for size in range(1, _N_ATOMS[-1] + 1):
+        costs, weights = np.zeros(polytope.n_events), held / size
+        masses = totals + weights[problem.rows]
+        kept = np.divide(totals, masses, out=np.ones(n), where=totals > 0)
+        costs[:n] = by_pull * kept / (masses + 1 / size)
+        costs[problem.band_rows] = tangent.by_log_band * problem.bands.slopes(
+            weights[problem.band_rows] + 0.5 / size, tangent.by_log_band < 0
+        )
+        atoms.append(polytope.cheapest(costs))
+        held[polytope.events(atoms[-1])] += 1
+        priors.append(held / size)
+    return np.array(atoms), np.array(priors)
+
+
+def random_point(problem: Problem, random: np.random.Generator) -> Point:
+    """A random vertex of the priors, with the free rows near random vertices of their own."""
+    atom = problem.polytope.cheapest(random.random(problem.polytope.n_events))
+    vertices = _cheapest_rows(problem, random.random(len(problem.row_of)))
+    free = vertices + _INWARD * (problem.centre - vertices)
+    return Point(Mixture.at(atom), free, random.random(len(problem.bands)) < 0.5)
+
+
+def _cheapest_rows(problem: Problem, costs: Floats) -> Floats:
+    """The distribution of least cost in each row: one state, unless the row is given."""
+    best, n = np.zeros(len(costs)), len(problem.counts)
+    best[np.lexsort((costs, problem.row_of))[problem.row_starts]] = 1
+    best[n:] = problem.given.minimizer(costs[n:])
+    return best
+
+
 def untied_value(fraction: Fraction, point: Point) -> float:
     """A low value that the local IDM attains, found from a point by untying its rows."""
     problem, found, n = fraction.problem, [], len(fraction.problem.counts)
@@ -100,7 +162,7 @@ def untied_value(fraction: Fraction, point: Point) -> float:
     theta, p = problem.theta(p, point.free), np.ones(len(p))
     for _ in range(3):
         tangent = _Tangent.at(fraction, p, theta, point)
-        theta = tangent.best_rows(problem)
+        theta = _cheapest_rows(problem, tangent.by_theta)
         theta[:n] = (problem.counts + theta[:n]) / (problem.totals + 1)
         point = point._replace(raised=tangent.by_log_band < 0)
         found.append(problem.log_inputs(theta, p[problem.band_rows], point.raised))
@@ -122,7 +184,7 @@ def _set_ends(fraction: Fraction, point: Point, tangent: _Tangent) -> tuple[floa
     free = np.ones(len(point.free), dtype=bool)
     free[: len(problem.totals)] = problem.totals + tangent.p[problem.rows] == 0
     if free.any():
-        best = tangent.best_rows(problem)
+        best = _cheapest_rows(problem, tangent.by_theta)
         gains = np.bincount(problem.table_of, free * tangent.by_theta * (point.free - best))
         if gains.max() > _LEAST_GAIN:
             one = free & (problem.table_of == gains.argmax())

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,19 +15,21 @@ from credalnet._inference.tasks import Infimum
 from credalnet._types import Floats
 
 from .branching import Box, BranchAndBound
-from .descent import Fraction, descend, untied_value
-from .expansion import Expansion
+from .descent import Fraction, descend, leap, random_point, untied_value
 from .odds import GAP, safe_log
-from .polytope import Mixture
 from .problem import Point, Problem
 from .program import LinearProgram, Solution
 from .relaxation import Relaxation
+
+if TYPE_CHECKING:
+    from .expansion import Expansion
 
 MAX_RELAXED = 30_000
 """The most products and clique cells for which linear programs are worth building."""
 
 _LOG_HUGE = math.log(1e3)
 _N_PROBED = 8
+_N_LEAPS = 3
 _N_RESTARTS = 10
 _ENOUGH_PROGRESS = 0.8
 _NARROWEST = 1e-10
@@ -44,6 +46,7 @@ class Workspace:
         self.deadline = deadline
         self.random = np.random.default_rng(0)
         self.start_outputs = problem.log_outputs(start)
+        self._expansion: Expansion | None = None
 
     @functools.cached_property
     def relaxation(self) -> Relaxation | None:
@@ -54,11 +57,14 @@ class Workspace:
                 return Relaxation(self.problem, self.deadline)
         return None
 
-    def expansion(self, deadline: Deadline) -> Expansion | None:
-        """None if it would be too large or too loose, or cannot be built by this deadline."""
-        with contextlib.suppress(TooLargeError):
-            return Expansion(self.problem.without_bands(deadline), deadline)
-        return None
+    def expansion(self, deadline: Deadline) -> "Expansion | None":
+        """None if it is too loose, its kernels are not ready, or this deadline is too near."""
+        from .expansion import KERNELS, Expansion  # This imports numba.
+
+        if self._expansion is None and KERNELS.insist():
+            with contextlib.suppress(TooLargeError):
+                self._expansion = Expansion(self.problem.without_bands(deadline), deadline)
+        return self._expansion
 
     @functools.cached_property
     def simplex(self) -> LinearProgram:
@@ -115,11 +121,24 @@ class FractionMinimizer(BranchAndBound):
         if value < self.inner:
             self.inner, self._best = value, point
 
-    def expand(self, expansion: Expansion, deadline: Deadline) -> None:
+    def leap(self, deadline: Deadline, point: Point | None = None) -> None:
+        """Search roughly but quickly, from a point or else from the best one known."""
+        value, point = leap(self._fraction, point or self._best, deadline)
+        if value < self.inner:
+            self.inner, self._best = value, point
+
+    def leap_from_elsewhere(self, deadline: Deadline) -> None:
+        """Search roughly from a few random members."""
+        for _ in range(_N_LEAPS):
+            if not (deadline.passed or self.settles(self.floor)):
+                self.leap(deadline, random_point(self._fraction.problem, self._workspace.random))
+
+    def expand(self, expansion: "Expansion", deadline: Deadline) -> None:
         """Raise the floor by the bounds that need no linear program."""
         if not math.isfinite(self.inner):
             return
-        for bound in expansion.log_bounds(self._fraction.top, self._fraction.bottom, self.inner):
+        start = self.floor if self.floor > self.inner - _LOG_HUGE else self.inner
+        for bound in expansion.log_bounds(self._fraction.top, self._fraction.bottom, start):
             self.floor = max(self.floor, bound)
             if self.done or deadline.passed:
                 return
@@ -251,9 +270,8 @@ class FractionMinimizer(BranchAndBound):
         for _ in range(min(1 + problem.circuit.n_products // 30, _N_RESTARTS)):
             if deadline.passed or self.settles(self.floor):
                 return
-            costs = self._workspace.random.random(problem.polytope.n_events)
-            point = self._best._replace(mixture=Mixture.at(problem.polytope.cheapest(costs)))
-            self._try(point, deadline, anyway=True)
+            point = random_point(problem, self._workspace.random)
+            self._try(leap(self._fraction, point, deadline)[1], deadline, anyway=True)
 
     def _narrow(
         self, relaxation: Relaxation, box: Box, x: Floats, duals: Floats, deadline: Deadline

@@ -1,11 +1,9 @@
 """The marginals of one joint prior, on the cliques of a junction tree."""
 
-import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from credalnet._graph.elimination import check_clique, junction_tree, n_cells, projection
 from credalnet._inference.query import Deadline
@@ -55,7 +53,14 @@ class Polytope:
     agreement, totals
         A point that is not negative is feasible when ``agreement @ point == totals``.
     marginals : Sparse
-        Maps a point to the probabilities of the events.
+        Maps a point to the probabilities of the events. Its entries go scope by scope.
+    homes : list of int
+        A clique that holds each scope.
+    starts, parents
+        Each clique's first cell, and its parent or -1. Parents come first.
+    grids, above : list of ndarray
+        Each clique's cells, in one row for each state of its separator, and that state for each
+        of its parent's cells.
 
     Raises
     ------
@@ -70,21 +75,21 @@ class Polytope:
         unit = (len(sizes),)
         scopes = [scope or unit for scope in scopes]
         tree = junction_tree([*scopes, *((v,) for v in range(unit[0] + 1))], self._sizes, MAX_CELLS)
-        self._cliques, self._parents = tree.cliques, tree.parents
+        self._cliques, self.parents = tree.cliques, tree.parents
         holders: dict[int, list[int]] = {}
         for i, clique in enumerate(tree.cliques):
             for v in clique:
                 holders.setdefault(v, []).append(i)
-        homes = [
+        self.homes = homes = [
             next(i for i in min((holders[v] for v in s), key=len) if {*s} <= {*tree.cliques[i]})
             for s in in_time(scopes, deadline)
         ]
         lengths = [self._length(clique) for clique in tree.cliques]
         needed = sum(lengths) + sum(lengths[i] for i in homes)
         check_clique(max(tree.cliques, key=self._length), needed, MAX_CELLS)
-        self._starts = np.cumsum([0, *lengths])
+        self.starts = np.cumsum([0, *lengths])
         self.offsets = np.cumsum([0, *map(self._length, scopes)])
-        self.n_cells, self.n_events = int(self._starts[-1]), int(self.offsets[-1])
+        self.n_cells, self.n_events = int(self.starts[-1]), int(self.offsets[-1])
         self.marginals = Sparse.join(
             (offset + self._project(i, scope), self._cells(i), 1.0)
             for offset, i, scope in in_time(
@@ -93,8 +98,8 @@ class Polytope:
         )
         self._link(map(tree.separator, in_time(range(len(lengths)), deadline)))
 
-        self._homes = np.array([holders[v][0] for v in range(len(sizes))], dtype=int)
-        later = ([u for u in tree.cliques[i] if u > v] for v, i in enumerate(self._homes))
+        self._holders = np.array([holders[v][0] for v in range(len(sizes))], dtype=int)
+        later = ([u for u in tree.cliques[i] if u > v] for v, i in enumerate(self._holders))
         self._steps = np.fromiter(map(self._length, later), int)
         self._strides = Sparse.join(
             (k, v, self._length(scope[axis + 1 :]))
@@ -106,7 +111,7 @@ class Polytope:
         return n_cells(variables, self._sizes)
 
     def _cells(self, i: int) -> Ints:
-        return np.arange(self._starts[i], self._starts[i + 1])
+        return np.arange(self.starts[i], self.starts[i + 1])
 
     def _project(self, i: int, variables: Sequence[int]) -> Ints:
         """The joint state of some of its variables, for each cell of clique i."""
@@ -114,16 +119,16 @@ class Polytope:
 
     def _link(self, separators: Iterable[tuple[int, ...]]) -> None:
         """Make each clique agree with its parent, and each root sum to one."""
-        self._grids, self._above = [], []
+        self.grids, self.above = [], []
         entries = []
         totals: list[float] = []
-        for i, (parent, separator) in enumerate(zip(self._parents, separators, strict=True)):
+        for i, (parent, separator) in enumerate(zip(self.parents, separators, strict=True)):
             state, length = self._project(i, separator), self._length(separator)
-            self._grids.append(self._cells(i)[np.argsort(state, kind="stable")].reshape(length, -1))
-            self._above.append(self._project(parent, separator) if parent >= 0 else state)
+            self.grids.append(self._cells(i)[np.argsort(state, kind="stable")].reshape(length, -1))
+            self.above.append(self._project(parent, separator) if parent >= 0 else state)
             entries.append((len(totals) + state, self._cells(i), 1.0))
             if parent >= 0:
-                entries.append((len(totals) + self._above[i], self._cells(parent), -1.0))
+                entries.append((len(totals) + self.above[i], self._cells(parent), -1.0))
             totals += [float(parent < 0)] * length
         self.agreement, self.totals = Sparse.join(entries), np.array(totals)
 
@@ -142,19 +147,6 @@ class Polytope:
     def cheapest(self, costs: Floats) -> Ints:
         """The configuration whose events cost least in total."""
         return self._atom(self._min_sum(self.marginals.transposed_times(costs, self.n_cells)))
-
-    def least_costs(self, events: Ints, costs: Floats) -> Floats:
-        """The least total cost of a configuration, for each column of some events' costs."""
-        by_cell = self._collected(self._cells_of_events[:, events] @ costs)
-        roots = (
-            grid for grid, parent in zip(self._grids, self._parents, strict=True) if parent < 0
-        )
-        return np.sum([by_cell[grid[0]].min(axis=0) for grid in roots], axis=0)
-
-    @functools.cached_property
-    def _cells_of_events(self) -> sparse.csc_array:
-        events, cells, ones = self.marginals
-        return sparse.csc_array((ones, (cells, events)), shape=(self.n_cells, self.n_events))
 
     def decompose(self, point: Floats, deadline: Deadline = NEVER) -> Mixture:
         """A mixture with nearly the given cells, which need only be nearly feasible.
@@ -176,22 +168,22 @@ class Polytope:
 
     def _collected(self, costs: Floats) -> Floats:
         """Add to each cell's cost, in place, the least that the cliques below it then cost."""
-        starts = self._starts.tolist()
-        for i in reversed(range(len(self._parents))):
-            if (parent := self._parents[i]) >= 0:
-                message = costs[self._grids[i]].min(axis=1)
-                costs[starts[parent] : starts[parent + 1]] += message[self._above[i]]
+        starts = self.starts.tolist()
+        for i in reversed(range(len(self.parents))):
+            if (parent := self.parents[i]) >= 0:
+                message = costs[self.grids[i]].min(axis=1)
+                costs[starts[parent] : starts[parent + 1]] += message[self.above[i]]
         return costs
 
     def _min_sum(self, costs: Floats) -> Ints:
         """The cheapest cells, one in each clique, that agree. The costs are overwritten."""
-        costs, starts = self._collected(costs), self._starts.tolist()
+        costs, starts = self._collected(costs), self.starts.tolist()
         chosen: list[int] = []
-        for parent, grid, above in zip(self._parents, self._grids, self._above, strict=True):
+        for parent, grid, above in zip(self.parents, self.grids, self.above, strict=True):
             cells = grid[above[chosen[parent] - starts[parent]] if parent >= 0 else 0]
             chosen.append(cells[costs[cells].argmin()])
         return np.array(chosen)
 
     def _atom(self, cells: Ints) -> Ints:
-        within = (cells - self._starts[:-1])[self._homes]
+        within = (cells - self.starts[:-1])[self._holders]
         return within // self._steps % np.array(self._sizes[:-1], dtype=int)

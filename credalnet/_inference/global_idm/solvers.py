@@ -121,7 +121,8 @@ def _least_log_ratio(network: Learned, query: Query, deadline: Deadline) -> Infi
     gap = max(GAP, 0.999 * query.tolerance)
     workspace = Workspace(problem, problem.point_at(at_b), 1, deadline)
     search = FractionMinimizer(workspace, fraction, query.threshold, lambda value: value - gap)
-    Stages(workspace, [search], local_bounds, lambda: _report(query, search.infimum())).run()
+    stages = Stages(workspace, [search], local_bounds, lambda: _report(query, search.infimum()))
+    stages.run(query.time_limit)
     return search.infimum()
 
 
@@ -169,7 +170,7 @@ def _lower_expectations(network: Learned, query: Query, deadline: Deadline) -> l
         return _expectations(network, ranges, goals, odds)
 
     report = (lambda: _report(query, *so_far())) if query.progress else lambda: None
-    Stages(workspace, searches, local_bounds, report).run()
+    Stages(workspace, searches, local_bounds, report).run(query.time_limit)
     return so_far()
 
 

@@ -2,12 +2,13 @@
 
 import functools
 import os
+import time
 
 import numpy as np
 import pytest
 
 import credalnet as cn
-from credalnet._inference.global_idm import deviations
+from credalnet._inference.global_idm import deviations, solvers
 from credalnet._inference.global_idm.stages import Stages
 from credalnet._inference.solve import EXPECTATION, solve
 from credalnet.solvers import Query
@@ -64,14 +65,50 @@ def test_the_gap_is_of_second_order(expansion_only):
     assert gaps[0] < 0.1 * (coarse.inner_upper - coarse.inner_lower)
 
 
-def test_forms_too_large_for_memory_are_not_built(expansion_only, monkeypatch):
-    monkeypatch.setattr(deviations, "MAX_COEFFICIENTS", 100)
+@pytest.mark.parametrize("seed", range(N_SEEDS // 2))
+def test_diagnoses_from_few_rows_against_the_full_joint(seed, expansion_only):
+    """Deeper circuits, whose ranges are narrowed, with empty rows and findings never seen."""
+    network, rng = oracle.random_network(1000 + seed, n_nodes=6), np.random.default_rng(seed)
+    dag = network.dag
+    evidence = {v: int(rng.choice(dag.states[v])) for v in ("V4", "V5")}
+    gamble = rng.normal(0, 1, len(dag.states["V0"]))
+    objective = oracle.mean(dag, "V0", gamble, evidence)
+    result = expectation(network, "V0", gamble, evidence)
+    assert result.lower <= oracle.least_found(network, objective, n_draws=10) + 1e-10
+    attained = oracle.value_at_witness(network, result.lower_witness(), objective)
+    assert attained == pytest.approx(result.inner_lower, abs=1e-8)
+
+
+def test_narrowing_the_ranges_tightens_the_bound(expansion_only, monkeypatch):
+    narrowed = probability(*ladder(100))
+    monkeypatch.setattr(deviations, "_MOST_ROUNDS", 0)
+    plain = probability(*ladder(100))
+    assert narrowed.inner_lower - narrowed.lower < (plain.inner_lower - plain.lower) / 2
+
+
+def test_ranges_that_overflow_are_not_used(expansion_only, monkeypatch):
+    monkeypatch.setattr(deviations, "_HOPELESS_RISE", 0)
     result = probability(*ladder(2_000))
     assert (result.lower, result.upper) == (0, 1)
 
 
-def test_a_search_stops_at_the_tolerance_and_reports_its_gap():
+def test_the_local_solver_gets_the_whole_limit_if_it_could_be_tighter(monkeypatch):
+    limits = []
 
+    def record(task, network, query, time_limit, gambles):
+        limits.append(time_limit)
+        raise cn.TooLargeError("The local solver need not run.")
+
+    monkeypatch.setattr(solvers, "_solve_locally", record)
+    monkeypatch.setattr(Stages, "_branch", lambda *_: None)
+    monkeypatch.setattr(Stages, "_expand", lambda *_: None)
+    monkeypatch.setattr(Stages, "_open_large", lambda _: time.sleep(0.2))
+    probability(*ladder(100), time_limit=0.5)
+    assert len(limits) == 1
+    assert 0.5 <= limits[0] < 0.6
+
+
+def test_a_search_stops_at_the_tolerance_and_reports_its_gap():
     network, _, _ = ladder(2_000)
     gaps = []
     query = Query(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import credalnet as cn
-from credalnet._inference.global_idm import branching, deviations, hidden, problem
+from credalnet._inference.global_idm import branching, expansion, hidden, problem
 from tests.inference.global_idm import oracle
 from tests.support import reference
 
@@ -128,9 +128,9 @@ def test_bounds_hold_when_memory_runs_out(monkeypatch):
     assert result.lower < query["lower"] <= result.inner_lower + 1e-7
 
 
-def test_too_large_to_relax_gives_the_local_bounds(monkeypatch):
+def test_with_no_programs_and_no_kernels_the_bounds_are_local(monkeypatch):
     monkeypatch.setattr(hidden, "MAX_RELAXED", 0)
-    monkeypatch.setattr(deviations, "MAX_COEFFICIENTS", 0)
+    monkeypatch.setattr(expansion.KERNELS, "insist", lambda: False)
     network = oracle.reference_network(reference("global-idm")[10])
     result = probability(network, {"D": 0}, time_limit=PATIENCE)
     local = cn.probability(network.replace(prior="local"), {"D": 0})
