@@ -3,6 +3,7 @@
 Usage: python examples/benchmarks/analysis.py [FOLDER with bnlearn's alarm.bif.gz]
 """
 
+import gc
 import itertools
 import runpy
 import sys
@@ -19,6 +20,7 @@ FOLDER = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data/bnlearn")
 
 
 def timed(function, *arguments, **options):
+    gc.collect()
     start = time.perf_counter()
     result = function(*arguments, **options)
     return time.perf_counter() - start, result
@@ -33,8 +35,8 @@ def sample(precise, n_cases, seed):
     return pd.DataFrame({v: np.array(dag.states[v], dtype=object)[drawn[v]] for v in dag})
 
 
-def cases_against_a_loop(name, precise, net, target, observed, gaps=0.0):
-    cases = sample(precise, 1000, 0)[observed]
+def cases_against_a_loop(name, precise, net, target, observed, gaps=0.0, n_cases=1000):
+    cases = sample(precise, n_cases, 0)[observed]
     cases = cases.mask(np.random.default_rng(0).random(cases.shape) < gaps)
     cn.posterior_table(net, target, cases[:20])
     rows = cases.to_dict("records")
@@ -42,9 +44,10 @@ def cases_against_a_loop(name, precise, net, target, observed, gaps=0.0):
     line = f"{name}: {len(cases.drop_duplicates())} distinct cases; loop {loop:.2f} s"
     for n_jobs in (1, 2):
         seconds, table = timed(cn.posterior_table, net, target, cases, n_jobs=n_jobs)
-        assert np.allclose(table.lower, np.concatenate([one.lower for one in each]), rtol=1e-6)
+        assert (table.lower <= np.concatenate([one.inner_lower for one in each]) + 1e-9).all()
+        assert (table.inner_lower >= np.concatenate([one.lower for one in each]) - 1e-9).all()
         line += f"; {n_jobs} threads {seconds:.3f} s ({loop / seconds:.1f}x)"
-    print(line)
+    print(f"{line}; {table.exact.mean():.0%} exact")
 
 
 def random_model(seed):
@@ -71,9 +74,10 @@ def tables_of_cases():
     unseen = {"Rain", "Soil", "Runoff", "Landslide", "Supply", "Flow"}
     everything = [node for node in net.dag if node not in unseen]
     cases_against_a_loop("14 findings", precise, net, "Runoff", everything)
-    for seed in range(3):
-        precise, net, (target, *observed) = random_model(seed)
-        cases_against_a_loop("random, 10 findings", precise, net, target, observed[:10])
+    # The second of these takes a hundred times as long for each case, so it has fewer.
+    for seed, n_cases in enumerate([1000, 100, 1000, 1000]):
+        precise, net, (target, *others) = random_model(seed)
+        cases_against_a_loop(f"random {seed}", precise, net, target, others[:10], n_cases=n_cases)
 
 
 def sensitivity_of_alarm():

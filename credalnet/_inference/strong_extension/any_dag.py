@@ -25,7 +25,7 @@ from .factors import Factorization, Known, Question, factorize
 from .goal import Goal, LogRatioGoal
 from .rows import centres, member_of
 from .schedule import Schedule
-from .small.solver import settle_goals
+from .small.solver import SMALL, settle_goals
 from .uncompiled import MemberEvaluator
 
 _MAX_LEAVES = 2**20
@@ -34,8 +34,8 @@ _MANY_NODES, _NEAR_NODES, _NEAR_SECONDS = 1000, 100, 0.5
 """With so many nodes, time may run out while they are read, so the nearest are bounded first."""
 
 
-_Layouts = dict[int, Factorization]
-"""The tables that each goal's member is laid out by, under the member's `id`."""
+_Witnesses = dict[Goal, Callable[[], Member]]
+"""For each goal that has a member, what builds it."""
 
 
 class _AllZeroError(Exception):
@@ -56,11 +56,12 @@ def expectations(network: CredalNetwork, query: Query, deadline: Deadline) -> li
     distinct: dict[object, Goal] = {}
     solved = [goal and distinct.setdefault(goal.key, goal) for goal in goals]
     question = Question.of(network, query.targets, query.evidence())
+    deadline = _after_compiling(query, deadline)
+    witnesses = settle_goals(question, list(distinct.values()), deadline)
+    left = [goal for goal in distinct.values() if goal not in witnesses]
     try:
-        asked = list(distinct.values())
-        witness = settle_goals(question, asked, deadline) or _solve(
-            question, asked, query, deadline
-        )
+        if left or not witnesses:
+            witnesses |= _solve(question, left, query, deadline)
     except _AllZeroError:
         raise impossible(network, query.evidence()) from None
     found = []
@@ -68,7 +69,7 @@ def expectations(network: CredalNetwork, query: Query, deadline: Deadline) -> li
         if own is None or goal is None:
             found.append(Infimum(constant, constant, partial(_member, network, None, None)))
         else:
-            found.append(_infimum(goal, own.value, witness, query))
+            found.append(_infimum(goal, own.value, witnesses, query))
     return found
 
 
@@ -79,8 +80,9 @@ def log_ratio(network: CredalNetwork, query: Query, deadline: Deadline) -> Infim
     known: Known = {**evidence, **{v: a if a == b else (a, b) for v, a, b in pairs}}
     goal = LogRatioGoal(query.threshold, query.tolerance)
     with contextlib.suppress(_AllZeroError):
-        witness = _solve(Question.of(network, (), known), [goal], query, deadline)
-        return _infimum(goal, goal.value, witness, query)
+        deadline = _after_compiling(query, deadline)
+        witnesses = _solve(Question.of(network, (), known), [goal], query, deadline)
+        return _infimum(goal, goal.value, witnesses, query)
     # Both have probability zero in every member, so neither dominates.
     unlimited = Deadline(math.inf)
     if not _possible(factorize(Question.of(network, (), evidence), unlimited), unlimited):
@@ -89,29 +91,32 @@ def log_ratio(network: CredalNetwork, query: Query, deadline: Deadline) -> Infim
     return Infimum(value, value, partial(_member, network, None, None))
 
 
+def _after_compiling(query: Query, deadline: Deadline) -> Deadline:
+    """The query's deadline, which starts again if the kernels are to be waited for."""
+    if not clock.PATIENT:
+        return deadline
+    CIRCUITS.ready(), RATIOS.ready(), SMALL.ready()
+    return Deadline(query.time_limit)
+
+
 def _infimum(
-    goal: Goal, value: Callable[[float], float], witness: Callable[[Floats], Member], query: Query
+    goal: Goal, value: Callable[[float], float], witnesses: _Witnesses, query: Query
 ) -> Infimum:
     if goal.member is None:
         return Infimum(value(goal.outer), value(math.inf), estimate=math.nan)
     inner = value(goal.inner)
     if query.threshold is not None and goal.threshold is not None and goal.inner <= goal.threshold:
         inner = min(inner, query.threshold)  # A tie must not be rounded to the other side.
-    return Infimum(min(value(goal.outer), inner), inner, partial(witness, goal.member))
+    return Infimum(min(value(goal.outer), inner), inner, witnesses[goal])
 
 
-def _solve(
-    question: Question, goals: list[Goal], query: Query, deadline: Deadline
-) -> Callable[[Floats], Member]:
-    """Work on the goals. Returns the function that makes a witness of a goal's member."""
-    if clock.PATIENT:
-        CIRCUITS.ready(), RATIOS.ready()
-        deadline = Deadline(query.time_limit)
+def _solve(question: Question, goals: list[Goal], query: Query, deadline: Deadline) -> _Witnesses:
+    """Work on the goals until they are settled or the time is up."""
     # Loading the kernels counts against the limit, but leaves a moment for the search.
     CIRCUITS.ready()
     seconds = max(deadline.remaining, min(query.time_limit, GRACE))
     deadline, last_moment = Deadline(seconds), Deadline(seconds + GRACE)
-    layouts: _Layouts = {}
+    layouts: dict[Goal, Factorization] = {}
     # Kernels that run as plain Python divide by zero on purpose.
     with contextlib.suppress(OutOfTimeError), np.errstate(all="ignore"):
         if len(question.nodes) > _MANY_NODES and query.time_limit < math.inf:
@@ -134,19 +139,23 @@ def _solve(
                     goal.outer = min(level, goal.inner)
         else:
             _narrow(product, goals, layouts, query, deadline, last_moment)
-    return partial(_witness, question.network, layouts)
+    network = question.network
+    return {goal: partial(_member, network, layouts[goal], goal.member) for goal in layouts}
 
 
 def _narrow(
     product: Factorization,
     goals: list[Goal],
-    layouts: _Layouts,
+    layouts: dict[Goal, Factorization],
     query: Query,
     deadline: Deadline,
     last_moment: Deadline,
 ) -> None:
-    """Work on the goals as a chain's, if the product is one, and then in general on those left."""
-    # The two ways lay out members differently, so each has its own goals.
+    """Work on the goals as a chain's, if the product is one, and then in general on those left.
+
+    The two ways lay out members differently, so each has its own goals, and `layouts` gets the
+    tables of each goal's best member.
+    """
     on_chain = bound_if_chain(product, goals, query, deadline)
     for goal, twin in on_chain.items():
         goal.certify(twin.outer)
@@ -158,11 +167,11 @@ def _narrow(
             laid_out = schedule.product
             schedule.run(left)
     finally:
-        layouts.update({id(goal.member): laid_out for goal in left})
+        layouts.update(dict.fromkeys(left, laid_out))
         for goal, twin in on_chain.items():
             if twin.member is not None and (goal.member is None or twin.inner < goal.inner):
                 goal.offer(twin.inner, twin.member)
-                layouts[id(twin.member)] = product
+                layouts[goal] = product
 
 
 def _bound_by(
@@ -199,10 +208,6 @@ def _possible(product: Factorization, deadline: Deadline) -> bool:
         return True
     evaluator = MemberEvaluator(product, deadline)
     return not evaluator.fits or evaluator.possible()
-
-
-def _witness(network: CredalNetwork, layouts: _Layouts, point: Floats) -> Member:
-    return _member(network, layouts[id(point)], point)
 
 
 def _member(network: CredalNetwork, product: Factorization | None, point: Floats | None) -> Member:

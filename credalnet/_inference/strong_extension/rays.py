@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from credalnet._types import Floats, Ints
+from credalnet._types import Bools, Floats, Ints
 
 from .factors import CredalFactor, Draft
 
@@ -86,14 +87,24 @@ def through(table: CredalFactor, incoming: dict[int, Rays], onto: int, size: int
     else:
         candidates, choices = _mixtures(points, weights)
     kept, values = _extreme(candidates)
-    n = len(weights) - 1
-    source, variant = np.divmod(kept, (len(candidates) - 1) // n)
-
-    def record(ray: int, draft: Draft) -> None:
-        vertex = -1 if source[ray] == n else choices(source[ray], variant[ray])
-        table.record(points[cells, vertex][row_at.argsort()], draft)
-
+    source, variant = np.divmod(kept, (len(candidates) - 1) // (len(weights) - 1))
+    ways = np.column_stack([source, variant])[:-1]
+    record = partial(_record, table, points, row_at, choices, ways)
     return Rays(values, [(s, i[source]) for s, i in zip(sources, which, strict=True)], record)
+
+
+def _record(
+    table: CredalFactor,
+    points: Floats,
+    row_at: Ints,
+    choices: _Choices,
+    ways: Ints,
+    ray: int,
+    draft: Draft,
+) -> None:
+    """Write the rows behind a ray. No closure does this, so that a result can be pickled."""
+    vertex = choices(*ways[ray]) if ray < len(ways) else -1
+    table.record(points[np.arange(len(row_at)), vertex][row_at.argsort()], draft)
 
 
 def _combinations(sets: list[Rays], cost: int = 1) -> Ints:
@@ -118,13 +129,14 @@ def _corners(values: Floats, weights: Floats) -> tuple[Floats, _Choices]:
         (part.reshape(shape) * weights[:, None]).sum(axis=2)
         for part in (vertices.min(axis=2), vertices.max(axis=2), values[:, :, -1])
     )
-
-    def choices(source: int, corner: int) -> Ints:
-        own, high = vertices[source % len(vertices)], corners[corner].repeat(weights.shape[1])
-        return np.where(high, own.argmax(axis=1), own.argmin(axis=1))
-
     candidates = np.where(corners, greatest[:-1, None], least[:-1, None]).reshape(-1, size)
+    choices = partial(_at_corner, vertices, corners.repeat(weights.shape[1], axis=1))
     return np.concatenate([candidates, central[-1:]]), choices
+
+
+def _at_corner(values: Floats, is_high: Bools, source: int, corner: int) -> Ints:
+    own = values[source % len(values)]
+    return np.where(is_high[corner], own.argmax(axis=1), own.argmin(axis=1))
 
 
 def _mixtures(points: Floats, weights: Floats) -> tuple[Floats, _Choices]:
@@ -143,7 +155,11 @@ def _mixtures(points: Floats, weights: Floats) -> tuple[Floats, _Choices]:
         raise Unwieldy
     candidates = (weights[:-1] @ points[np.arange(n_cells), chosen]).transpose(1, 0, 2)
     central = weights[-1:] @ points[:, -1]
-    return np.concatenate([candidates.reshape(-1, size), central]), lambda _, way: chosen[way]
+    return np.concatenate([candidates.reshape(-1, size), central]), partial(_in_way, chosen)
+
+
+def _in_way(chosen: Ints, source: int, way: int) -> Ints:
+    return chosen[way]
 
 
 def _extreme(candidates: Floats) -> tuple[Ints, Floats]:

@@ -1,6 +1,7 @@
 """The compiled path of small queries. Set CREDALNET_SEEDS to try more random networks."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -130,9 +131,33 @@ def test_cases_that_stay_open_are_searched_one_by_one(monkeypatch, handed_on):
     cases = pd.DataFrame(rng.integers(2, size=(12, 4)), columns=[2, 5, 7, 8])
     expected = cn.posterior_table(network, 1, cases, n_jobs=2)
     assert not handed_on
-    monkeypatch.setattr(solver, "_WORK", -1.0)
+    monkeypatch.setattr(solver, "_SECONDS", -1.0)
     pd.testing.assert_frame_equal(cn.posterior_table(network, 1, cases), expected, rtol=1e-9)
     assert handed_on
+
+
+def test_the_general_search_finishes_the_goals_that_are_left(monkeypatch, handed_on):
+    def only_the_first(*arguments):
+        levels, members = settle(*arguments)
+        levels[:, 1:] = np.nan
+        return levels, members
+
+    settle = solver.SmallQuery.settle
+    monkeypatch.setattr(solver.SmallQuery, "settle", only_the_first)
+    check_expectation(*oracle.random_case(0), solver="strong")
+    assert [len(goals) for _, goals, *_ in handed_on] == [1]
+
+
+@pytest.mark.parametrize("seconds", [0.5, -1.0], ids=["small", "general"])
+def test_witnesses_survive_pickling(seconds, monkeypatch):
+    monkeypatch.setattr(solver, "_SECONDS", seconds)
+    _, network, joints, targets, evidence = oracle.random_case(2, n_targets=1)
+    found = pickle.loads(pickle.dumps(cn.posterior(network, targets, evidence, solver="strong")))
+    event = np.eye(len(found.lower))[0]
+    attained = oracle.expectations(
+        oracle.joint_of(found[0].lower_witness()), targets, event, evidence
+    )
+    assert attained == pytest.approx([oracle.expectations(joints, targets, event, evidence).min()])
 
 
 def test_a_plug_in_gets_every_case_of_a_table(own_registry):

@@ -7,7 +7,7 @@ import numpy as np
 from credalnet._network import CredalNetwork
 from credalnet._types import Floats, Ints
 
-from ...query import Query
+from ...query import Deadline, Query
 from ..factors import Question
 from ..goal import Goal
 from .solver import SmallQuery
@@ -49,7 +49,8 @@ class SmallBatch:
         while done < len(rows) and self._credit > 0:
             # No more rows are risked at once than may fail.
             block = slice(done, done + self._credit)
-            levels = self._small.settle(self._states[rows[block]], self._experience)[0]
+            cases = self._states[rows[block]]
+            levels = self._small.settle(cases, self._experience, Deadline(np.inf))[0]
             for i, (goal, solved) in enumerate(zip(self._goals, self._solved, strict=True)):
                 values = list(map(goal.value, levels[:, solved].ravel().tolist()))
                 ends[block, i] = np.reshape(values, (-1, 2))

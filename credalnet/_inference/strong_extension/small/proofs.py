@@ -40,7 +40,7 @@ _EAGER_TRIES = 16
 _CHARGE_FOR_SIZE = 0.35
 """An order's root must be tighter by this power of its circuit's size, to be worth the size."""
 
-_WORK_PER_CALL = 1e7
+_WORK_PER_CALL = 4e6
 """The clock and Ctrl-C are seen between calls."""
 
 
@@ -163,23 +163,24 @@ def settle(
     budget: float,
     levels: Floats,
     choices: NDArray[np.int16],
+    done: int,
 ) -> int:
-    """Write each case's outer and inner level for each goal, and the last one's vertices.
+    """Write the outer and inner level of each goal of each case, and the last case's vertices.
 
-    A goal may take the `budget`. A case with one that stays open, or with impossible evidence,
-    keeps a NaN. Returns how many cases were tried, which is fewer than all if they take long.
+    A goal may take the `budget`. One that stays open ends its case, and so does impossible
+    evidence: their levels are left NaN. The call skips the goals that are `done`, counting through
+    all the cases, and returns how many are done when it has worked for a while.
     """
-    spent, bias = 0.0, np.zeros(len(t.sizes))
-    for case in range(len(cases)):
-        if spent > _WORK_PER_CALL:
-            return case
+    spent, bias, n_goals = 0.0, np.zeros(len(t.sizes)), levels.shape[1]
+    for case in range(done // n_goals, len(cases)):
         p = factorize(t, cases[case], targets)
-        for g in range(levels.shape[1] if len(p.factors) else 0):
-            # A goal with no experience of its own begins where the one before it ended.
-            order = ranked(e, g, np.int64(1))
-            if e.uses[g, order] or order:
-                copy(e.biases[g, order], bias)
-            before = bias.sum()
+        for g in range(max(done - case * n_goals, 0), n_goals if len(p.factors) else 0):
+            if spent > _WORK_PER_CALL:
+                return int(case * n_goals + g)
+            # A goal with no experience of its own borrows that of the one before it.
+            order, teacher = ranked(e, g, np.int64(1)), g if e.uses[g].any() else max(g - 1, 0)
+            copy(e.biases[teacher, ranked(e, teacher, np.int64(1))], bias)
+            before = bias.sum() if teacher == g else 0.0
             outer, inner, work = _settle_goal(p, goals, g, bias, e, budget, choices[g])
             levels[case, g, 0], levels[case, g, 1], spent = outer, inner, spent + work
             e.work[g, order] += work
@@ -188,4 +189,4 @@ def settle(
                 adopt(e, g, bias)
             if np.isnan(outer):
                 break
-    return len(cases)
+    return int(len(cases) * n_goals)

@@ -27,11 +27,11 @@ _MAX_ROWS = 4096
 _MAX_GOALS = 256
 _MAX_VERTICES = 2**10
 
-_WORK = 2.5e6
-"""The operands that the proof of one goal may visit, which takes about 40 ms."""
+_WORK_PER_SECOND = 5e7
+"""About how many operands a proof visits in a second."""
 
-_WORK_PER_SECOND = 1e7
-"""A short time limit allows only this much, to leave most of it to the general search."""
+_SECONDS, _SECONDS_IF_ROUGH = 0.5, 0.04
+"""What one goal may take. If a rough answer will do, the ratio bound is often quicker."""
 
 
 class SmallQuery:
@@ -58,7 +58,9 @@ class SmallQuery:
             np.array([math.nan if goal.threshold is None else goal.threshold for goal in goals]),
             np.array([goal._tolerance / (2 * (goal._most - goal._least)) for goal in goals]),
         )
-        self._budget = min(_WORK, _WORK_PER_SECOND * time_limit / len(goals))
+        rough = self._goals.tolerances[0] > 0 or goals[0].threshold is not None
+        share = time_limit / max(16, 2 * len(goals))
+        self._budget = _WORK_PER_SECOND * min(_SECONDS_IF_ROUGH if rough else _SECONDS, share)
 
     @classmethod
     def of(cls, question: Question, goals: Sequence[Goal], seconds: float) -> SmallQuery | None:
@@ -76,32 +78,39 @@ class SmallQuery:
         """That of no case yet."""
         return Experience.none(len(self._goals.thresholds), len(self.nodes))
 
-    def settle(self, cases: Ints, experience: Experience) -> tuple[Floats, NDArray[np.int16]]:
-        """Each case's outer and inner level for each goal, and the last case's members."""
+    def settle(
+        self, cases: Ints, experience: Experience, deadline: Deadline
+    ) -> tuple[Floats, NDArray[np.int16]]:
+        """Each case's outer and inner level for each goal, and the last case's members.
+
+        The outer level of a goal that stays open is NaN.
+        """
         n_goals, tables = len(self._goals.thresholds), self._tables
-        levels, done = np.full((len(cases), n_goals, 2), np.nan), 0
+        levels = np.full((len(cases), n_goals, 2), np.nan)
         choices = np.empty((n_goals, len(tables.n_vertices)), np.int16)
-        asked = self._targets, self._goals, experience, self._budget
-        while done < len(cases):
-            done += settle(tables, cases[done:], *asked, levels[done:], choices)
+        asked = tables, cases, self._targets, self._goals, experience, self._budget, levels, choices
+        done = settle(*asked, 0)
+        while done < len(cases) * n_goals and not deadline.passed:
+            done = settle(*asked, done)
         return levels, choices
 
 
 def settle_goals(
     question: Question, goals: Sequence[Goal], deadline: Deadline
-) -> Callable[[Floats], Member] | None:
-    """Settle all the goals or none. Returns what makes a witness of a goal's member."""
+) -> dict[Goal, Callable[[], Member]]:
+    """Settle the goals in turn, until one takes too long. Returns their witnesses."""
     small = SmallQuery.of(question, goals, deadline.remaining)
     if small is None:
-        return None
+        return {}
     states = np.array([[question.known.get(node, HIDDEN) for node in question.nodes]], np.int64)
-    levels, members = small.settle(states, small.new_experience())
-    if math.isnan(levels[0, -1, 0]):
-        return None
+    levels, members = small.settle(states, small.new_experience(), Deadline(deadline.remaining / 2))
+    witnesses: dict[Goal, Callable[[], Member]] = {}
     for goal, (outer, inner), choices in zip(goals, levels[0].tolist(), members, strict=True):
-        goal.offer(inner, choices)
-        goal.certify(outer)
-    return partial(_member, question.network, question.nodes)
+        if not math.isnan(outer):
+            goal.offer(inner, choices)
+            goal.certify(outer)
+            witnesses[goal] = partial(_member, question.network, question.nodes, choices)
+    return witnesses
 
 
 def _packed(
@@ -133,11 +142,13 @@ def _packed(
     return Tables(*arrays)
 
 
-def _member(network: CredalNetwork, nodes: tuple[Variable, ...], choices: Floats) -> Member:
+def _member(
+    network: CredalNetwork, nodes: tuple[Variable, ...], choices: NDArray[np.int16]
+) -> Member:
     draft, first = centres(network), 0
     for node in nodes:
         points = rows_of(network, node).points
-        own = choices[first : first + len(points)].astype(int)
+        own = choices[first : first + len(points)]
         (chosen,) = own.nonzero()
         draft[node][chosen] = points[chosen, own[chosen] - 1]
         first += len(points)
@@ -151,7 +162,7 @@ def compile_small() -> None:
     assert tables is not None
     assert goal is not None
     small = SmallQuery(tables, (0,), (0,), [goal], 1.0)
-    small.settle(np.array([[HIDDEN]]), small.new_experience())
+    small.settle(np.array([[HIDDEN]]), small.new_experience(), Deadline(1.0))
 
 
 SMALL = Compilation(compile_small)
