@@ -128,9 +128,10 @@ def _features(rows: RowArrays) -> tuple[Floats, Floats, Floats]:
 def _blends(features: Floats, step: Step, onward: Floats) -> Floats:
     """The anchors' positive weights on the features: ``(n_groups, n_anchors, n_features)``.
 
-    The closer an anchor follows the features near the threshold, the narrower their ranges. So one
-    follows the large features, and one all alike. Both prefer those whose findings are precise.
+    The closer an anchor follows the features near the threshold, the narrower their ranges. The
+    first follows the largest features, the second those whose findings are precise, and the third
+    all of them alike.
     """
     low, middle, high = (features @ (onward * one) for one in (step.low, step.middle, step.high))
     size, steadiness = rescaled(middle) + 1e-6, low / (high + (high == 0)) + 0.02
-    return np.stack([steadiness * size, steadiness / size], axis=1)
+    return np.stack([steadiness * size**2, steadiness, 1 / (rescaled(high) + 1e-6)], axis=1)

@@ -19,7 +19,7 @@ from .chain import Chain, chain_of
 from .chain_members import ChainSearch
 from .chain_proof import ChainProof
 from .chain_relaxation import Relaxation
-from .clock import GRACE, OutOfTimeError
+from .clock import OutOfTimeError
 from .factors import Factorization
 from .goal import Goal
 from .hanging_trees import absorb
@@ -32,7 +32,7 @@ _MAY_BE_ABSORBED = 5
 _SHORT = 4
 """With no more steps in its future, the general search may be exact, and keeps half the time."""
 
-_FIRST_REACH, _MOST_REACH = 32, 512
+_FIRST_REACH, _MOST_REACH = 64, 512
 """The steps on each side of the junction that are kept. They double for as long as that matters."""
 
 _GOALS_AT_ONCE = 32
@@ -149,47 +149,46 @@ class _ChainSchedule:
             goal = max(ladders, key=lambda goal: ladders[goal].urgency)
             if stalled := ladders[goal].climb(self._deadline):
                 # What stands in the way of a proof may be a better member.
-                self._search([goal], self._deadline, stalled.worst_messages())
+                self._search([goal], stalled.worst_messages())
             if self._query.progress is not None:
                 self._query.progress(max(goal.gap for goal in goals))
 
     def _start(self, goals: list[Goal]) -> dict[Goal, _Ladder]:
-        """Get the first bounds, or give up in time for the general methods to get theirs."""
-        seconds = self._deadline.remaining
-        early, reach = Deadline(min(seconds, (seconds + GRACE) / 2)), _FIRST_REACH
-        self._search(goals, early)
-        while reach < min(self._whole.reach, _MOST_REACH) and self._far_steps_matter(goals, early):
+        """Find members and how far to look, and set up the proofs of the goals that are open."""
+        reach = _FIRST_REACH
+        self._search(goals)
+        while reach < min(self._whole.reach, _MOST_REACH) and self._far_steps_matter(goals):
             self._fewer, self._more = self._whole.within(reach := 2 * reach)
-            self._search(goals, early)
+            self._search(goals)
         for goal in goals:
             if goal.member is not None and goal.inner == math.inf:
                 # The central member has the widest support, so every member is at this level.
                 goal.certify(math.inf)
         if not (goals := [goal for goal in goals if goal.member is not None and not goal.settled]):
             return {}
-        relaxation = Relaxation(self._more, early)
+        relaxation = Relaxation(self._more, self._deadline)
         return {
             goal: _Ladder(goal, ChainProof(self._more, relaxation, goal, goal.aim(_TIE)))
             for goal in goals
         }
 
-    def _search(self, goals: list[Goal], deadline: Deadline, guess: Sequence[Floats] = ()) -> None:
+    def _search(self, goals: list[Goal], guess: Sequence[Floats] = ()) -> None:
         """Offer the goals the members that a local search finds."""
         for start in range(0, len(goals), _GOALS_AT_ONCE):
             some = goals[start : start + _GOALS_AT_ONCE]
             search = ChainSearch(self._fewer, some, guess)
             try:
-                search.run(deadline)
+                search.run(self._deadline)
             finally:
                 for i, (goal, level) in enumerate(zip(some, search.levels.tolist(), strict=True)):
                     if level <= goal.inner:
                         goal.offer(level, search.member(i, self._product, self._centre))
 
-    def _far_steps_matter(self, goals: list[Goal], deadline: Deadline) -> bool:
+    def _far_steps_matter(self, goals: list[Goal]) -> bool:
         """Whether a goal's level falls noticeably if the steps beyond reach may be anything."""
         some = goals[:_GOALS_AT_ONCE]
         search = ChainSearch(self._more, some)
-        search.run(deadline)
+        search.run(self._deadline)
         return any(
             level < goal.inner - 1e-6
             and goal.value(goal.inner) - goal.value(level) > self._query.tolerance / 10

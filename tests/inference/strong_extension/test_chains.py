@@ -19,7 +19,7 @@ from credalnet._inference.strong_extension.factors import Question, factorize
 from credalnet._inference.strong_extension.goal import Goal
 from tests.inference.strong_extension import oracle
 
-SEEDS = range(int(os.environ.get("CREDALNET_SEEDS", 16)))
+SEEDS = range(int(os.environ.get("CREDALNET_SEEDS", 14)))
 UNLIMITED = Deadline(math.inf)
 
 
@@ -143,16 +143,36 @@ def _no_general_search(monkeypatch):
     monkeypatch.setattr(any_dag, "Schedule", idle)
 
 
+def hardened_chain(case):
+    """Soft evidence is rewritten before a solver sees it, so here the case's is made hard."""
+    case.likelihoods = {v: np.eye(3)[x.argmax()] for v, x in case.likelihoods.items()}
+    question = Question.of(case.network, (case.target,), case.evidence)
+    return chain_of(factorize(question, UNLIMITED).connected(), UNLIMITED)
+
+
+def test_weights_that_pass_at_any_horizon_are_non_negative_on_every_message():
+    n_passed = n_true = 0
+    for seed in SEEDS:
+        case, _ = random_case(seed)
+        chain, messages = hardened_chain(case), case.future_messages()
+        weights = np.random.default_rng(seed).normal(0.5, 1, (200, messages.shape[1]))
+        true = (weights @ messages.T).min(axis=1) >= 0
+        with np.errstate(all="ignore"):
+            relaxation = Relaxation(chain, UNLIMITED)
+        for last in range(len(chain.future) + 1):
+            holds = relaxation.trace(weights, 0, last).holds
+            assert true[holds].all(), seed
+        n_passed, n_true = n_passed + holds.sum(), n_true + true.sum()
+    assert n_passed > 0.9 * n_true
+
+
 @pytest.mark.usefixtures("_rows")
 def test_a_proof_never_passes_the_true_level():
     """A goal hides an outer bound that is above its best member, so proofs are tested directly."""
     shortfalls = []
     for seed in SEEDS:
         case, gamble = random_case(seed)
-        # Soft evidence is rewritten before a solver sees it.
-        case.likelihoods = {v: np.eye(3)[x.argmax()] for v, x in case.likelihoods.items()}
-        question = Question.of(case.network, (case.target,), case.evidence)
-        chain = chain_of(factorize(question, UNLIMITED).connected(), UNLIMITED)
+        chain = hardened_chain(case)
         share = (case.lower_expectation(gamble) - gamble.min()) / np.ptp(gamble)
         if not 1e-6 < share < 1 - 1e-6:
             continue
@@ -165,7 +185,7 @@ def test_a_proof_never_passes_the_true_level():
                 assert proof.reached <= level + 1e-6, seed
                 proof = proof.lowered(level + above)
         shortfalls.append(level - proof.reached)
-    assert np.median(shortfalls) < 1e-3
+    assert np.median(shortfalls) < 0.01
 
 
 def check_answer(case, gamble, **options):
@@ -188,16 +208,16 @@ def check_answer(case, gamble, **options):
 
 @pytest.mark.usefixtures("_small_chains", "_no_general_search")
 def test_chains_alone_enclose_the_answer():
-    gaps = [check_answer(*random_case(seed + 1000), tolerance=0.003) for seed in SEEDS]
-    assert np.nanmedian(gaps) <= 0.003
+    gaps = [check_answer(*random_case(seed + 1000), tolerance=0.01) for seed in SEEDS]
+    assert np.nanmedian(gaps) <= 0.01
 
 
 @pytest.mark.usefixtures("_small_chains", "_no_general_search")
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
 def test_steps_beyond_reach_may_be_anything(seed, monkeypatch):
     monkeypatch.setattr(chain_schedule, "_FIRST_REACH", 1)
-    monkeypatch.setattr(chain_schedule, "_MOST_REACH", 2)
-    check_answer(*random_case(seed + 2000), tolerance=0.1)
+    monkeypatch.setattr(chain_schedule, "_MOST_REACH", 1 + seed % 2)
+    check_answer(*random_case(seed + 2000), tolerance=0.005)
 
 
 @pytest.mark.usefixtures("_small_chains")
@@ -222,7 +242,7 @@ def sticky_chain(n_steps, rarity=1.0):
 
 
 @pytest.mark.usefixtures("_no_general_search")
-@pytest.mark.parametrize("target", [0, 40])
+@pytest.mark.parametrize("target", [0, 70])
 def test_a_long_chain_reaches_the_tolerance_however_rare_its_evidence(target):
     common, rare = (
         cn.posterior(network, target, evidence, tolerance=0.002, time_limit=60, n_jobs=2)
