@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,9 @@ from credalnet._inference.strong_extension import clock
 
 # No test's result may depend on whether an earlier run left the kernels in the cache.
 clock.PATIENT = True
+
+# A shell's background jobs ignore Ctrl-C, and there the tests that send it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
