@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 
 import credalnet as cn
-from credalnet._inference.strong_extension import clock
+from credalnet._inference.global_idm import expansion
+from credalnet._inference.strong_extension import clock, compilation
 from credalnet.models import MNCC
 from credalnet.solvers import Query, solvers
 
@@ -47,13 +48,13 @@ def print_table(header, rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
-def sampled(name, n_rows):
+def sampled(name, n_rows, seed=0):
     """A network that pgmpy ships, and rows drawn from it."""
     from pgmpy.readwrite import BIFReader
 
     packed = (files("pgmpy") / "utils" / "example_models" / f"{name}.bif.gz").read_bytes()
     model = BIFReader(string=gzip.decompress(packed).decode()).get_model()
-    dag, rng, codes = cn.DAG(model), np.random.default_rng(0), {}
+    dag, rng, codes = cn.DAG(model), np.random.default_rng(seed), {}
     for node in dag.topological_order:
         rows = np.moveaxis(model.get_cpds(node).values, 0, -1)
         cumulative = rows[tuple(codes[parent] for parent in dag.parents(node))].cumsum(axis=-1)
@@ -121,10 +122,10 @@ def threshold_tests():
             )
 
 
-def diagnoses(name, n_rows, n_queries):
+def diagnoses(name, n_rows, n_queries, seed=0):
     """Learned networks, each with a root to diagnose and up to ten leaves of a further row."""
-    dag, rows = sampled(name, n_rows + n_queries)
-    network, rng = cn.learn(dag, rows[:n_rows]), np.random.default_rng(0)
+    dag, rows = sampled(name, n_rows + n_queries, seed)
+    network, rng = cn.learn(dag, rows[:n_rows]), np.random.default_rng(seed)
     leaves = [node for node in dag if not dag.children(node)]
     for _, row in rows[n_rows:].iterrows():
         findings = rng.permutation(leaves)[:10].tolist()
@@ -132,11 +133,11 @@ def diagnoses(name, n_rows, n_queries):
         yield network, causes[rng.integers(len(causes))], row[findings].to_dict()
 
 
-def diagnosis(time_limit, n_rows, n_queries):
+def diagnosis(time_limit, n_rows, n_queries, seed):
     everything = []
     for name in DIAGNOSED:
         runs = []
-        for network, target, evidence in diagnoses(name, n_rows, n_queries):
+        for network, target, evidence in diagnoses(name, n_rows, n_queries, seed):
             result, local = (
                 cn.posterior(one, target, evidence, time_limit=time_limit)
                 for one in (network, network.replace(prior="local"))
@@ -159,16 +160,19 @@ def main():
     parser.add_argument("--time-limit", type=float, default=10)
     parser.add_argument("--diagnosis", type=int, metavar="ROWS", help="run only the diagnoses")
     parser.add_argument("--queries", type=int, default=6, help="diagnoses for each network")
+    parser.add_argument("--seed", type=int, default=0, help="of the rows and the diagnoses")
     parser.add_argument("--cpu-clock", action="store_true", help="count limits in CPU time")
     options = parser.parse_args()
     clock.PATIENT = True
+    for kernels in (compilation.CIRCUITS, compilation.RATIOS, expansion.KERNELS):
+        kernels.ready()
     if options.cpu_clock:
         time.monotonic = time.process_time
     time_limit = options.time_limit
     if options.diagnosis:
         print_table(
             ["Network", "Gap at most 0.02", "Gap", "Width", "Width, local", "Most beyond local"],
-            diagnosis(time_limit, options.diagnosis, options.queries),
+            diagnosis(time_limit, options.diagnosis, options.queries, options.seed),
         )
         return
     print_table(["Nodes", "Question", "Median ms", "Mean ms", "Worst ms"], threshold_tests())

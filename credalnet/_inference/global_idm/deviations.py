@@ -31,6 +31,7 @@ WORK_PER_CALL = 2e6
 _ROUNDING = 4e-16
 _HOPELESS_RISE = 1e100
 _FEWEST_ROUNDS, _MOST_ROUNDS = 4, 200
+_MOST_WORK_PER_VALUE = 4 * WORK_PER_CALL
 _WORK_PER_CELL = 0.25
 # Importance is judged with every input raised by this share of its range, so that none is zero.
 _RAISED = 0.3
@@ -45,8 +46,7 @@ class Deviations:
     Attributes
     ----------
     net : Network
-    work : ndarray
-        An estimate of the work of one round, for each value.
+        The anchor and the ranges are in its `values`.
 
     Raises
     ------
@@ -65,8 +65,8 @@ class Deviations:
         self._narrow(np.zeros(len(values), dtype=int), circuit.n_inputs + 1, len(values))
         if not values["up"].max() < _HOPELESS_RISE:
             raise TooLargeError("The deviations are too large to prove anything.")
-        self._shares = self._shares_in_outputs()
-        self.work = self._work_of_values()
+        self._shares = self._shares_in_outputs(deadline)
+        self._work = self._work_of_values(deadline)
 
     def sweep(self, work: float, deadline: Deadline) -> float:
         """Narrow the ranges from the inputs up, with about this much work. Returns what it took.
@@ -77,10 +77,10 @@ class Deviations:
         values, first = self.net.values, self._problem.circuit.n_inputs + 1
         spread = (values["up"] + values["down"]) / np.maximum(self._raised, 1e-300)
         importance = self._shares * np.minimum(spread, _WIDEST_SPREAD) * np.minimum(spread, 1)
-        merit = np.sqrt(importance / self.work)
+        merit = np.sqrt(importance / self._work)
         merit[:first] = 0
-        rounds = _rounds(merit, 2 * self.work, work)
-        spent = np.cumsum(2 * self.work * rounds)
+        rounds = _rounds(merit, 2 * self._work, work)
+        spent = np.cumsum(2 * self._work * rounds)
         while first < len(values):
             if deadline.passed:
                 rounds[:] = 0
@@ -110,26 +110,26 @@ class Deviations:
             factors.append(np.column_stack([left.ravel(), right.ravel()]))
         return np.concatenate(factors)
 
-    def _shares_in_outputs(self) -> Floats:
+    def _shares_in_outputs(self, deadline: Deadline) -> Floats:
         """The sum, over the outputs, of the share of each that flows through a value."""
         problem, raised, scales = self._problem, self._raised, self.net.values["scale"]
         shares = np.bincount(problem.outputs, minlength=len(raised)).astype(float)
-        for out, left, right in reversed(problem.circuit.steps):
+        for out, left, right in in_time(reversed(problem.circuit.steps), deadline):
             rates = shares[out] * scales[out] / np.maximum(raised[out], 1e-300)
             flow = (rates[:, None] * raised[left] * raised[right]).ravel()
             np.add.at(shares, left.ravel(), flow)
             np.add.at(shares, right.ravel(), flow)
         return shares
 
-    def _work_of_values(self) -> Floats:
-        """Count the products below each value, and the cells of the cliques of their tables."""
+    def _work_of_values(self, deadline: Deadline) -> Floats:
+        """Estimate one round's work from the products and the cliques' cells below each value."""
         problem, polytope = self._problem, self._problem.polytope
         # The products below one value, those below its whole table, and the cells below that.
         own, whole, n_cells = np.ones((3, problem.circuit.n_values))
         whole[: len(problem.table_of)] = np.bincount(problem.table_of)[problem.table_of]
         learned = problem.table_of[: len(problem.counts)]
         n_cells[: len(learned)] = np.diff(polytope.starts)[polytope.homes][learned]
-        for out, left, right in problem.circuit.steps:
+        for out, left, right in in_time(problem.circuit.steps, deadline):
             a, b = left.item(0), right.item(0)
             whole[out] = left.size + whole[a] + whole[b]
             own[out] = left.shape[1] + sum(min(whole[v], left.shape[1] * own[v]) for v in (a, b))
@@ -139,9 +139,10 @@ class Deviations:
 
 def _rounds(merit: Floats, work: Floats, budget: float) -> Ints:
     """Numbers of rounds that are proportional to the merits, within limits, and use up a budget."""
+    most = np.minimum(_MOST_ROUNDS, _MOST_WORK_PER_VALUE / work)
 
     def at(log_effort: float) -> Ints:
-        rounds = np.minimum(merit * math.exp(log_effort), _MOST_ROUNDS).astype(int)
+        rounds = np.minimum(merit * math.exp(log_effort), most).astype(int)
         return rounds * (rounds >= _FEWEST_ROUNDS)
 
     low, high = 0.0, 24.0

@@ -24,7 +24,7 @@ KERNELS = Compilation(compile_kernels)
 _FIRST_WORK, _GROWTH = 5e5, 4.0
 # A sweep is planned to take at most this share of the time that is left.
 _SWEEP_SHARE = 0.6
-_ROUNDS_PER_LEVEL, _FEWEST_ROUNDS, _MOST_ROUNDS = 8, 40, 400
+_ROUNDS_PER_LEVEL, _FEWEST_ROUNDS, _MOST_ROUNDS = 4, 48, 400
 _ROUNDING = 1e-13
 
 

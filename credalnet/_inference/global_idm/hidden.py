@@ -137,7 +137,7 @@ class FractionMinimizer(BranchAndBound):
         """Raise the floor by the bounds that need no linear program."""
         if not math.isfinite(self.inner):
             return
-        start = self.floor if self.floor > self.inner - _LOG_HUGE else self.inner
+        start = max(self.floor, self.inner - 1) if self.floor > -math.inf else self.inner
         for bound in expansion.log_bounds(self._fraction.top, self._fraction.bottom, start):
             self.floor = max(self.floor, bound)
             if self.done or deadline.passed:

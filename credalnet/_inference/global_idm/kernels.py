@@ -23,8 +23,9 @@ from credalnet._types import Floats, Ints
 Records = NDArray[Any]
 
 _ROUNDING = 1e-15
-# In round k, the choices move by 2 / (k + _DELAY), and the deviations by no less than _LEAST_STEP.
-_DELAY, _LEAST_STEP = 4, 0.3
+# In round k the choices move by _PACE / (k + _DELAY). That forgets the first ones faster than an
+# average would, as it must where ranges are wide. The deviations move by at least _LEAST_STEP.
+_PACE, _DELAY, _LEAST_STEP = 3.5, 4, 0.3
 
 
 def _record(integers: str, reals: str = "") -> np.dtype[Any]:
@@ -138,7 +139,7 @@ def greatest(net: Network, seeds: Ints, weights: Floats, n_done: int, n_rounds: 
         if bound < least:
             least = bound
         _pull_rows(net, n_rows, 2 / (done + 2))
-        step = 2 / (done + _DELAY)
+        step = _PACE / (done + _DELAY)
         _pass_up(net, n_values, step, max(step, _LEAST_STEP) if done else 1.0)
     _unlist(net, n_values, n_rows, n_tables)
     return least
