@@ -14,6 +14,12 @@ _MET = 1e-10
 """Log odds that are this close count as equal."""
 
 
+def probability_of(level: float) -> float:
+    """The probability that has the given log odds."""
+    odds = math.exp(-abs(level))
+    return (odds if level < 0 else 1.0) / (1 + odds)
+
+
 class Goal:
     """The least expectation of a gamble f, held as a *level*: ``log E[f - min f] / E[max f - f]``.
 

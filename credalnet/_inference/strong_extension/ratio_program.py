@@ -15,6 +15,7 @@ from credalnet._types import Bools, Floats, Ints
 from ..query import Deadline
 from .clock import OutOfTimeError, in_time
 from .factors import CredalFactor, Factorization
+from .influence import DECISIVE, Influence, combined, influence_on
 from .kernels import ratios as kernel
 from .kernels.fractions import N_LINES
 from .kernels.rows import AT, BETWEEN, BLOCK, LISTED, SIZE, SLOT, START, STOP, UNDECIDED
@@ -27,7 +28,6 @@ _MAX_STEP = 2**23
 
 _MAX_PIVOTS = 32
 _NUMBERS_PER_CALL = 1_000_000
-_NO_COLUMN = -1, 0
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class _Message:
         Variables that it depends on too, but whose states share a cell: the bounds hold for all.
     columns : dict
         The column and the jump of each variable's ratios. Empty if it keeps none.
+    influence : Influence
+        About how much each variable moves it.
     """
 
     scope: tuple[int, ...]
@@ -52,37 +54,58 @@ class _Message:
     step: int
     signed: bool
     has_evidence: bool
+    influence: Influence
+
+    def column(self, v: int | None) -> tuple[int, int]:
+        """The column for the ratios of a variable, and its jump."""
+        if v is not None and v in self.columns:
+            return self.columns[v]
+        return kernel.BLURRED if self.has_evidence and v in self.blurred else kernel.NO_COLUMN, 0
 
 
 class RatioProgram:
     """The ratio bound of a product of tables, along a causal plan.
 
-    A step that would have more than `widest` cells blurs the variables that are eliminated last.
+    A step blurs the variables whose influence is below `faint`. If it would still have more than
+    `widest` cells, it also blurs those that have least influence and are eliminated last. A
+    step of more than `widest_with_ratios` cells keeps only absolute bounds, and later steps begin
+    their ratios from those.
 
     Attributes
     ----------
-    blurs : bool
-        Whether any step does.
+    cramped : bool
+        Whether any step blurs a variable, or drops its ratios, for lack of room.
     result : int
         The place in the values of the final `MEAN`.
     gamble : slice
         The places of the gamble's values.
-    means : dict
-        The places of the `MEAN` of each step that has one.
+    means : ndarray
+        The places of every `MEAN` that depends on them.
     template : Program
         It holds the bounds for whole rows, which every branch starts from.
     """
 
-    def __init__(self, product: Factorization, order: Plan, widest: int, deadline: Deadline):
-        self._product, self._sizes, self.blurs = product, product.sizes, False
+    def __init__(
+        self,
+        product: Factorization,
+        order: Plan,
+        widest: int,
+        deadline: Deadline,
+        *,
+        faint: float = 0.0,
+        widest_with_ratios: float = math.inf,
+    ) -> None:
+        self._product, self._sizes, self.cramped = product, product.sizes, False
+        self._widest, self._faint, self._widest_with_ratios = widest, faint, widest_with_ratios
         self._position = {v: i for i, v in enumerate(order.order)}
         self._steps: list[tuple[object, ...]] = []
         self._axes: list[tuple[object, ...]] = []
+        self._axis_of: list[int] = []
         self._places: list[Ints] = []
         self._consumers: dict[int, int] = {}
         self._row_sets: list[RowArrays] = []
         self._slots: dict[int, int] = {}
-        self.means: dict[int, slice] = {}
+        self._means: list[Ints] = []
         self._n_places = self._n_rows = self._n_slots = 0
         self._n_values = kernel.RATIOS * n_cells(product.targets, self._sizes)
         self.gamble = slice(kernel.MEAN, self._n_values, kernel.RATIOS)
@@ -93,23 +116,29 @@ class RatioProgram:
             variables = message.scope + message.blurred
             buckets[min([self._position[v] for v in variables], default=-1)].append(message)
 
-        file(_Message(product.targets, (), {}, 0, kernel.RATIOS, -1, True, False))
+        decisive = dict.fromkeys(product.targets, DECISIVE)
+        file(_Message(product.targets, (), {}, 0, kernel.RATIOS, -1, True, False, decisive))
         own = {table.child: table for table in product.tables}
         for table in in_time(product.tables, deadline):
             if table.child is None:
                 file(self._finding(table))
         for v, bucket in in_time(zip(order.order, buckets, strict=False), deadline):
-            file(self._eliminate(v, own.get(v), bucket, widest))
+            file(self._eliminate(v, own.get(v), bucket))
         self.result = next(m.start for m in buckets[-1] if m.signed) + kernel.MEAN
-        self.template = self._finish()
+        self.means, self.template = np.concatenate(self._means), self._finish()
         eliminate(self.template, deadline)
         self.template.status[:] = kernel.KEPT
 
     def workspace(self) -> kernel.Program:
         """Arrays for one thread to compute in."""
         rest: list[Any]
-        steps, axes, places, *rest = self.template
-        return kernel.Program(steps, axes, places, *(array.copy() for array in rest))
+        steps, axes, axis_of, places, rows, *rest = self.template
+        return kernel.Program(steps, axes, axis_of, places, rows, *(array.copy() for array in rest))
+
+    def step_of(self, table: CredalFactor) -> int:
+        """The step that reads a table's rows."""
+        rows = self.template.rows
+        return int(rows[np.searchsorted(rows[:, SLOT], self._slots[id(table)]), BLOCK])
 
     def steepest_member(self, gradient: Floats) -> Floats:
         """The member whose every row is the best for a gradient of the bound."""
@@ -133,19 +162,20 @@ class RatioProgram:
         ends = np.stack([box[:, LOWER], box[:, LOWER] + box[:, ROOM]], axis=1)
         self._slots[id(table)] = self._n_slots
         row_at = np.arange(len(ends))
-        return self._step(
-            [], None, table.scope, table.scope, RowArrays.of_points(ends[..., None]), row_at
-        )
+        rows = RowArrays.of_points(ends[..., None])
+        return self._step([], None, table.scope, table.scope, rows, row_at, influence_on(table))
 
-    def _eliminate(
-        self, v: int, table: CredalFactor | None, inputs: list[_Message], widest: int
-    ) -> _Message:
+    def _eliminate(self, v: int, table: CredalFactor | None, inputs: list[_Message]) -> _Message:
         parents = table.scope if table else ()
         others = {u for message in inputs for u in message.scope} - {v, *parents}
         scope, cells = parents, n_cells(parents, self._sizes) * self._sizes[v]
-        for u in sorted(others, key=self._position.__getitem__):
-            if cells * self._sizes[u] <= widest:
+        felt, now = combined(message.influence for message in inputs), self._position[v]
+        others = {u for u in others if felt[u] >= self._faint}
+        for u in sorted(others, key=lambda u: (self._position[u] - now) / (felt[u] + 1e-9)):
+            if cells * self._sizes[u] <= self._widest:
                 scope, cells = (*scope, u), cells * self._sizes[u]
+            else:
+                self.cramped = True
         kept = {v, *scope}
         inputs = [m if kept.issuperset(m.scope) else self._merge([m], kept) for m in inputs]
         inputs.sort(key=lambda message: len(message.scope))
@@ -154,17 +184,19 @@ class RatioProgram:
             inputs = [*inputs[n:], self._merge(inputs[:n], kept)]
         if table is None:
             rows = RowArrays.of_points(np.ones((1, 1, self._sizes[v])))
-            return self._step(inputs, v, scope, scope, rows, 0)
+            return self._step(inputs, v, scope, scope, rows, 0, {})
         self._slots[id(table)] = self._n_slots
         row_at = spread(table.row_at, parents, scope, self._sizes).ravel()
-        return self._step(inputs, v, scope, scope, table.rows, row_at)
+        through = {u: size * felt[v] for u, size in influence_on(table).items()}
+        return self._step(inputs, v, scope, scope, table.rows, row_at, through)
 
     def _merge(self, inputs: list[_Message], kept: set[int]) -> _Message:
         """Multiply messages, and blur the variables that are not kept."""
         scope = tuple(dict.fromkeys(v for message in inputs for v in message.scope))
         result = tuple(v for v in scope if v in kept)
-        self.blurs |= result != scope
-        return self._step(inputs, None, scope, result, RowArrays.of_points(np.ones((1, 1, 1))), 0)
+        scope = result + tuple(v for v in scope if v not in kept)
+        one = RowArrays.of_points(np.ones((1, 1, 1)))
+        return self._step(inputs, None, scope, result, one, 0, {})
 
     def _step(
         self,
@@ -174,27 +206,37 @@ class RatioProgram:
         result: tuple[int, ...],
         rows: RowArrays,
         row_at: Ints | int,
+        influence: Influence,
     ) -> _Message:
-        """Add a step that visits the cells of `scope`, and fills those of its part `result`."""
+        """Add a step that visits the cells of `scope`, and fills those of `result`, which leads it.
+
+        `influence` is what the scope has through the rows, besides what it has on the inputs.
+        """
         sizes, n_states = self._sizes, rows.centre.shape[1]
         variables = dict.fromkeys([*scope, *(v for m in inputs for v in m.scope + m.blurred)])
         blurred = tuple(v for v in variables if v != summed and v not in result)
-        keeps_ratios = any(message.has_evidence for message in inputs)
-        first_axis, columns, width = len(self._axes), {}, kernel.RATIOS
+        informed = any(message.has_evidence for message in inputs)
+        keeps_ratios = informed and n_cells(scope, sizes) <= self._widest_with_ratios
+        self.cramped |= informed and not keeps_ratios
+        signed = any(message.signed for message in inputs)
+        means = _padded([kernel.MEAN if message.signed else kernel.NO_COLUMN for message in inputs])
+        first_column, columns, width = len(self._axis_of), {}, kernel.RATIOS
+        self._axis_of.append(len(self._axes))
+        self._axes.append((int(signed), 0, kernel.MEAN, 0, means, _padded([])))
         for v in result + blurred if keeps_ratios else ():
             columns[v] = width, 0 if v in result else sizes[v]
-            width += sizes[v] if v in result else sizes[v] ** 2
+            n_columns = sizes[v] if v in result else sizes[v] ** 2
+            width += n_columns
+            self._axis_of += [len(self._axes)] * n_columns
             self._axes.append((sizes[v], self._stride(scope, v), *columns[v], *_columns(inputs, v)))
-        signed = any(message.signed for message in inputs)
-        if signed:
-            means = [kernel.MEAN if message.signed else -1 for message in inputs]
-            self._axes.append((1, 0, kernel.MEAN, 0, _padded(means), _padded([])))
         start, step, cells = self._n_values, len(self._steps), n_cells(scope, sizes)
         self._n_values += width * n_cells(result, sizes)
         if self._n_values > _MAX_VALUES or cells * n_states * width > _MAX_STEP:
             raise TooLargeError("The ratio bound does not fit in memory.")
-        has_evidence = keeps_ratios or (summed is None and not inputs)
-        output = _Message(result, blurred, columns, start, width, step, signed, has_evidence)
+        has_evidence = informed or (summed is None and not inputs)
+        felt = combined([influence, *(message.influence for message in inputs)])
+        felt.pop(-1 if summed is None else summed, None)
+        output = _Message(result, blurred, columns, start, width, step, signed, has_evidence, felt)
 
         places = np.empty((cells, kernel.INPUTS + len(inputs)), dtype=np.int32)
         places[:, kernel.ROW] = self._n_rows + row_at
@@ -202,13 +244,14 @@ class RatioProgram:
             places[:, column] = message.start + message.width * self._cells(message, scope)
         strides = _padded([m.width * self._stride(m.scope, summed) for m in inputs])
         pivoted = any(summed in message.columns for message in inputs)
-        n_pivots = min(n_states, _MAX_PIVOTS) if pivoted else kernel.NARROWEST + 1
+        n_pivots = min(n_states, _MAX_PIVOTS) if pivoted else 0
         self._steps.append((
-            cells, n_states, len(inputs), n_pivots, self._n_places, first_axis, len(self._axes),
-            start, self._n_values, width, step, strides, *_columns(inputs, summed),
+            cells, n_states, len(inputs), n_pivots, self._n_places, first_column,
+            start, self._n_values, width, cells // n_cells(result, sizes), step,
+            strides, *_columns(inputs, summed),
         ))  # fmt: skip
         if signed:
-            self.means[step] = slice(start + kernel.MEAN, self._n_values, width)
+            self._means.append(np.arange(start + kernel.MEAN, self._n_values, width))
         self._consumers.update({message.step: step for message in inputs if message.step >= 0})
         self._places.append(places.ravel())
         self._row_sets.append(rows)
@@ -254,6 +297,7 @@ class RatioProgram:
         return kernel.Program(
             steps=steps,
             axes=np.array(self._axes, dtype=kernel.AXIS),
+            axis_of=np.array(self._axis_of, dtype=np.int32),
             places=np.concatenate(self._places),
             rows=table,
             points=np.concatenate(points),
@@ -264,9 +308,10 @@ class RatioProgram:
             scales=np.zeros(len(steps)),
             stale=np.ones(len(steps), dtype=bool),
             gradient=np.zeros(self._n_slots),
-            used=np.zeros(self._n_rows),
+            regrets=np.zeros(self._n_rows),
             terms=np.zeros((N_LINES, steps["n_states"].max())),
-            input_pivots=np.zeros(kernel.MAX_INPUTS, dtype=np.int64),
+            boxes=np.zeros((2 + _MAX_PIVOTS, 2, steps["n_states"].max())),
+            inputs=np.zeros((kernel.N_INPUT_LINES, kernel.MAX_INPUTS), dtype=np.int64),
         )
 
 
@@ -283,7 +328,7 @@ def _padded(numbers: list[int]) -> list[int]:
 
 def _columns(inputs: list[_Message], v: int | None) -> tuple[list[int], list[int]]:
     """Each input's column for the ratios of a variable, and each one's jump."""
-    pairs = [_NO_COLUMN if v is None else m.columns.get(v, _NO_COLUMN) for m in inputs]
+    pairs = [message.column(v) for message in inputs]
     return _padded([column for column, _ in pairs]), _padded([jump for _, jump in pairs])
 
 

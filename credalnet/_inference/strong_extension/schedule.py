@@ -1,36 +1,42 @@
-"""Shares a query's time among its goals, and between the two ways of bounding them.
+"""Shares a query's time among its goals, and between the three ways of bounding them.
 
 Proofs on a circuit can close a gap entirely, but with many findings they start far from it. The
-ratio bound starts near, but closes slowly. Each goal gives most of its time to the one that raised
-its outer bound last.
+ratio bound and the linear bound start near, but close slowly. Each goal gives most of its time to
+the way that is ahead.
 """
 
 from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..query import Deadline, Query
+from . import clock
+from .branch_and_bound import BranchAndBound
 from .circuit import MAX_OPERANDS, circuit_if_it_fits
 from .clock import GRACE, OutOfTimeError, in_time
 from .compilation import CIRCUITS, RATIOS, runner
 from .factors import Factorization
 from .goal import Goal
 from .hanging_trees import absorb
+from .linear_search import LINEAR, LinearSearch
 from .local_search import LocalSearch
 from .orders import Orders
 from .plan import cheap_plan, plan
 from .proof import Proof, ProofSeries, bisect, holds
-from .ratio_search import AFFORDABLE, RatioSearch
+from .ratio_search import AFFORDABLE, HOPELESS, RatioSearch
 from .uncompiled import MemberEvaluator, RootBound
 
 _QUICK_NODES = 200
+_FEW_VARIABLES = 300
 _SMALL = 20_000
 """A circuit of at most this many operands serves for members too, and may run as plain Python."""
 
@@ -47,19 +53,35 @@ _TURN = 0.005
 """The seconds for which a thread stays with a goal, at least."""
 
 
+_MOST_BEHIND = 24
+"""The ratio bound and the linear bound each get at least one part in so many of their time."""
+
+_LINEAR_SECONDS = 3e-7
+"""About what the linear bound of one goal takes, for each operand of a causal plan."""
+
+_Work = Callable[[], None]
+
+
 @dataclass
 class _Account:
-    """The time spent on one goal. The ratio bound may have `favour` times that of the proofs."""
+    """The time spent on one goal. Branching may have `favour` times that of the proofs."""
 
     proof_seconds: float
-    ratio_seconds: float
+    seconds: dict[BranchAndBound, float]
     favour: float = _FAVOUR
     proofs: ProofSeries | None = None
-    proving: bool = False
+    claimed: set[object] = field(default_factory=set)  # the work that no other thread may take
 
     @property
-    def owes_ratios(self) -> bool:
-        return self.ratio_seconds <= self.favour * self.proof_seconds
+    def owes_branching(self) -> bool:
+        return sum(self.seconds.values()) <= self.favour * self.proof_seconds
+
+
+class _Stoppable(Deadline):
+    """A deadline that one thread can bring forward for the others."""
+
+    def stop(self) -> None:
+        self._end = -math.inf
 
 
 class Schedule:
@@ -77,11 +99,15 @@ class Schedule:
     def __init__(
         self, whole: Factorization, query: Query, deadline: Deadline, last_moment: Deadline
     ) -> None:
+        if clock.PATIENT and not LINEAR.done:
+            left = deadline.remaining, last_moment.remaining
+            LINEAR.ready()
+            deadline, last_moment = map(Deadline, left)
         self._query = query
-        self._deadline, self._last_moment = deadline, last_moment
+        self._last_moment = last_moment
         self.product = absorb(whole, Deadline(deadline.remaining / 2))
         self._causal = order = plan(self.product, last_moment)
-        if order.cost > _SMALL:
+        if _SMALL < order.cost < HOPELESS:
             free = cheap_plan(self.product, last_moment, causal=False)
             if AFFORDABLE < order.cost < 16 * MAX_OPERANDS:
                 self._causal = order = cheap_plan(self.product, last_moment, causal=True)
@@ -91,23 +117,25 @@ class Schedule:
         members = None
         if order.cost <= _SMALL or 3 * pass_seconds < last_moment.remaining:
             members = circuit_if_it_fits(self.product, order, last_moment)
-        if members and pass_seconds > GRACE:
-            self._deadline = deadline = Deadline(deadline.remaining + GRACE - pass_seconds)
+        overrun = max(pass_seconds - GRACE, 0.0) if members else 0.0
+        self._deadline = deadline = _Stoppable(deadline.remaining - overrun)
         self._local = LocalSearch(members, deadline) if members else None
         self._shares_circuit = order.causal
         self._proofs_first = bool(members and members.n_operands < _TINY and not query.tolerance)
         if members is None:
             self.product = whole
-        self._ratios = RatioSearch(whole, deadline)
+        self._ratios, self._linear = RatioSearch(whole, deadline), LinearSearch(whole, deadline)
+        self._ratios_begun = self._linear_begun = self._linear_fits = False
         self._accounts: dict[Goal, _Account] = {}
-        self._lock, self._n_busy, self._stopped = threading.Lock(), 0, False
+        self._chores: deque[_Work] = deque()  # Work that is done once, before any other.
+        self._lock, self._n_busy = threading.Lock(), 0
 
     def run(self, goals: list[Goal]) -> None:
         """Work on the goals until all are settled or the time is up."""
-        # Proofs on a large circuit begin in debt, and on a tiny one with a head start.
-        debt = _SECONDS_PER_OPERAND * min(self._causal.cost, MAX_OPERANDS)
-        head_start = 0.4 if self._proofs_first else 0.0
-        self._accounts = {goal: _Account(debt, head_start) for goal in goals}
+        # Work on a large plan begins in debt, and proofs on a tiny one with a head start.
+        cost, head_start = min(self._causal.cost, MAX_OPERANDS), 0.4 if self._proofs_first else 0.0
+        debts = {self._ratios: head_start, self._linear: _LINEAR_SECONDS * cost}
+        self._accounts = {g: _Account(_SECONDS_PER_OPERAND * cost, dict(debts)) for g in goals}
         if not CIRCUITS.ready() and not self._start_uncompiled(goals):
             return
         if self._local is None:
@@ -118,7 +146,7 @@ class Schedule:
             self._take_turns()
 
     def _open(self) -> list[Goal]:
-        if self._stopped or self._deadline.passed:
+        if self._deadline.passed:
             return []
         return [goal for goal in self._accounts if not goal.settled]
 
@@ -160,16 +188,23 @@ class Schedule:
         if all(table.rows.counts.max() == 1 for table in self.product.tables):
             for goal in goals:
                 goal.certify(goal.inner)
-        ratios_first = not self._shares_circuit and self._causal.cost <= AFFORDABLE
-        if ratios_first and RATIOS.ready():
-            self._ratios.start(self._open)
+        if (self._causal.cost > _SMALL or not self._shares_circuit) and RATIOS.ready():
+            self._ratios_begun = True
+            self._chores.append(self._refine)
         elif self._causal.cost > _SMALL and self._orders:
             circuit = self._orders.latest.fresh()
             self._bisect_all(functools.partial(holds, circuit), self._deadline.remaining / 2)
-        for goal in self._open():
-            local.climb(goal)
-            if self._shares_circuit:
-                self._prove_quickly(goal, local)
+        self._chores.extend(functools.partial(self._climb, goal, local) for goal in goals)
+
+    def _climb(self, goal: Goal, local: LocalSearch) -> None:
+        local.climb(goal)
+        if self._shares_circuit and not goal.settled:
+            self._prove_quickly(goal, local)
+
+    def _refine(self) -> None:
+        self._ratios.refine(self._open())
+        if self._ratios.refining:
+            self._chores.append(self._refine)
 
     def _prove_quickly(self, goal: Goal, local: LocalSearch) -> None:
         """Try a short proof and, if the circuit is tiny, another in a better order."""
@@ -182,25 +217,42 @@ class Schedule:
 
     def _start_without_circuit(self, goals: list[Goal]) -> None:
         """Only the ratio bound fits in memory. Its gradient suggests the members to evaluate."""
+        evaluator = None
+        if self._causal.cost < HOPELESS or len(self.product.sizes) < _FEW_VARIABLES:
+            evaluator = self._offer_centre(goals)
+        if RATIOS.wait(self._deadline):
+            self._ratios_begun = True
+            self._ratios.refine(self._open())
+        if evaluator is None:
+            evaluator = self._offer_centre(goals)
+        suggested = not evaluator.fits
+        for n_programs in itertools.count(1):
+            if not suggested and (n_programs == 2 or not self._ratios.refining):
+                suggested = True
+                for goal in in_time(self._open(), self._deadline):
+                    if self._ratios.level(goal) is not None:
+                        evaluator.offer(self._ratios.steepest_member(goal), goals)
+            if not (self._ratios_begun and self._ratios.refining):
+                break
+            self._ratios.refine(self._open())
+
+    def _offer_centre(self, goals: list[Goal]) -> MemberEvaluator:
         evaluator = MemberEvaluator(self.product, self._last_moment)
         if evaluator.fits:
             evaluator.offer(self.product.centre(), goals)
-        if RATIOS.wait(self._deadline) and self._ratios.start(self._open) and evaluator.fits:
-            for goal in in_time(self._open(), self._deadline):
-                evaluator.offer(self._ratios.steepest_member(goal), goals)
+        return evaluator
 
     def _take_turns(self) -> None:
-        """Let the threads that are allowed narrow the widest gaps."""
+        """Let the threads that are allowed do the chores, and then narrow the widest gaps."""
         n_helpers = self._query.n_jobs - 1 if CIRCUITS.done else 0
         with ThreadPoolExecutor(max(n_helpers, 1)) as pool:
             helpers = [pool.submit(self._help) for _ in range(n_helpers)]
             try:
                 while self._turn():
-                    CIRCUITS.insist()
                     if self._query.progress is not None:
                         self._query.progress(max(goal.gap for goal in self._accounts))
             finally:
-                self._stopped = True
+                self._deadline.stop()
             for helper in helpers:
                 helper.result()
 
@@ -210,49 +262,95 @@ class Schedule:
                 pass
 
     def _turn(self) -> bool:
-        """Spend a moment on the most urgent goal. False if there is nothing left to do."""
+        """Spend a moment on a chore or on the most urgent goal. False if there is nothing to do."""
         with self._lock:
-            accounts = self._accounts.values()
-            wanted = not self._ratios.started and any(one.owes_ratios for one in accounts)
-            if wanted and RATIOS.insist():
-                self._ratios.start(self._open)
-            goals = sorted(self._open(), key=self._urgency, reverse=True)
-            work = next(filter(None, map(self._work_for, goals)), None)
-            if work is None and not (goals and (self._n_busy or wanted)):
+            if not (goals := self._open()):
+                return False
+            waiting = not self._chores and self._wait_for_kernels()
+            if self._chores:
+                work: _Work | None = self._chores.popleft()
+            else:
+                goals.sort(key=self._urgency, reverse=True)
+                work = next(filter(None, (self._work_for(g, len(goals)) for g in goals)), None)
+            if work is None and not (self._n_busy or waiting):
                 return False
             self._n_busy += 1 if work else 0
         if work is None:
             time.sleep(_TURN / 5)
             return True
         try:
-            work(len(goals))
+            work()
         finally:
             with self._lock:
                 self._n_busy -= 1
         return True
 
+    def _wait_for_kernels(self) -> bool:
+        """Begin the ratio bound once it is owed time. True if its kernels are not ready yet."""
+        CIRCUITS.insist()
+        if self._ratios_begun or not any(one.owes_branching for one in self._accounts.values()):
+            return False
+        if RATIOS.insist():
+            self._ratios_begun = True
+            self._chores.append(self._refine)
+        return not self._ratios_begun
+
     def _urgency(self, goal: Goal) -> float:
         """Wide gaps come first, but cannot take all the time."""
         account = self._accounts[goal]
-        return goal.urgency / math.sqrt(account.proof_seconds + account.ratio_seconds + _TURN)
+        spent = account.proof_seconds + sum(account.seconds.values())
+        return goal.urgency / math.sqrt(spent + _TURN)
 
-    def _work_for(self, goal: Goal) -> Callable[[int], None] | None:
+    def _work_for(self, goal: Goal, n_open: int) -> _Work | None:
         """The next work on a goal that no other thread is doing, if there is any."""
         account = self._accounts[goal]
-        can_prove = self._local is not None and not account.proving
-        if self._ratios.can_advance(goal) and (account.owes_ratios or not can_prove):
-            return lambda _: self._branch_on_ratios(goal, account)
-        account.proving |= can_prove
-        return functools.partial(self._prove, goal, account) if can_prove else None
+        can_prove = self._local is not None and Proof not in account.claimed
+        if (account.owes_branching or not can_prove) and (work := self._branching(goal, account)):
+            return work
+        if not can_prove:
+            return None
+        account.claimed.add(Proof)
+        return functools.partial(self._prove, goal, account, n_open)
 
-    def _branch_on_ratios(self, goal: Goal, account: _Account) -> None:
+    def _branching(self, goal: Goal, account: _Account) -> _Work | None:
+        """Work on the ratio bound or on the linear bound, whichever has earned it."""
+
+        def handicapped_seconds(search: BranchAndBound) -> float:
+            if (level := search.level(goal)) is None or not goal.outer < goal.inner < math.inf:
+                return account.seconds[search]
+            behind = min((goal.inner - level) / (goal.inner - goal.outer), _MOST_BEHIND) ** 4
+            return account.seconds[search] * min(behind, _MOST_BEHIND)
+
+        for search in sorted(account.seconds, key=handicapped_seconds):
+            if search.can_advance(goal):
+                return functools.partial(self._branch, search, goal, account)
+            if search is self._linear and (work := self._linear_beginning(goal, account)):
+                return work
+        return None
+
+    def _linear_beginning(self, goal: Goal, account: _Account) -> _Work | None:
+        """The work that has to be done before the linear bound can branch on a goal."""
+        if self._ratios.refining or self._causal.cost > AFFORDABLE or goal.member is None:
+            return None
+        if not self._linear_begun and LINEAR.insist():
+            self._linear_begun = True
+            return self._start_linear
+        if not self._linear_fits or self._linear in account.claimed:
+            return None
+        account.claimed.add(self._linear)
+        return functools.partial(self._linear.plant, goal)
+
+    def _start_linear(self) -> None:
+        self._linear_fits = self._linear.start()
+
+    def _branch(self, search: BranchAndBound, goal: Goal, account: _Account) -> None:
         started, turn = time.monotonic(), Deadline(_TURN)
-        while self._ratios.can_advance(goal) and not goal.settled:
-            if self._ratios.advance(goal):
+        while search.can_advance(goal) and not goal.settled:
+            if search.advance(goal):
                 account.favour = _FAVOUR
             if turn.passed:
                 break
-        account.ratio_seconds += time.monotonic() - started
+        account.seconds[search] += time.monotonic() - started
 
     def _prove(self, goal: Goal, account: _Account, n_open: int) -> None:
         assert self._local is not None
@@ -269,4 +367,4 @@ class Schedule:
             decisive = goal.urgency < 0.76 * before
             account.favour = 1 / _FAVOUR if decisive else min(account.favour, _FAVOUR / 4)
         account.proof_seconds += time.monotonic() - started
-        account.proving = False
+        account.claimed.remove(Proof)

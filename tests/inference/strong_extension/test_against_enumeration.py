@@ -177,6 +177,7 @@ def test_stopped_at_any_point_the_bounds_enclose_the_answer(monkeypatch):
 def _only_ratios(monkeypatch):
     """No circuit fits, and each goal may have so many branchings."""
     monkeypatch.setattr(schedule, "circuit_if_it_fits", lambda *_: None)
+    monkeypatch.setattr(schedule.LinearSearch, "start", lambda _: False)
     advance = ratio_search.RatioSearch.can_advance
     monkeypatch.setattr(
         ratio_search.RatioSearch,
@@ -229,12 +230,13 @@ def test_the_ratio_bound_on_dominance(seed):
 def test_blurred_variables_leave_the_answer_enclosed(cells, monkeypatch):
     program = ratio_search.RatioProgram
 
-    def narrow(product, order, widest, deadline):
+    def narrow(product, order, widest, deadline, **options):
         if widest > 16:
             raise cn.TooLargeError("Too wide.")
-        return program(product, order, 2, deadline)
+        return program(product, order, 2, deadline, **options)
 
     monkeypatch.setattr(ratio_search, "RatioProgram", narrow)
+    monkeypatch.setattr(ratio_search, "_FIRST_CELLS", 0)
     monkeypatch.setattr(uncompiled, "_MAX_CELLS", cells)
     gaps, found = zip(*(check_enclosure(seed, n=7) for seed in SEEDS), strict=True)
     assert np.median(gaps) < 0.1 < max(gaps)

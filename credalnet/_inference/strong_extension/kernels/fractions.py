@@ -7,7 +7,7 @@ best: the one with the least b, and the one with the greatest n.
 
 import numpy as np
 
-from credalnet._compiled import lean_helper, merged
+from credalnet._compiled import merged
 from credalnet._types import Floats, Ints
 
 from .rows import AT, SIZE, choose
@@ -93,11 +93,15 @@ def _with_two_rows(
     return total_above, total_below
 
 
-@lean_helper
+@merged
 def greatest(
-    terms: Floats, rows: Ints, points: Floats, row: int, other: int
+    terms: Floats, rows: Ints, points: Floats, row: int, other: int, guess: float, enough: float
 ) -> tuple[float, float]:
-    """A bound on the fraction, by Dinkelbach's method, and the denominator that comes with it."""
+    """A bound on the fraction, by Dinkelbach's method, and the denominator that comes with it.
+
+    The method starts from `guess`, unless that is 0 or infinite. It gives up on reaching a value
+    that is at least `enough`, and then returns that value, which is no bound.
+    """
     k, first, second = rows[row, SIZE], rows[row, AT], rows[other, AT]
     crude, above, below = -np.inf if row == other else np.inf, 0.0, 0.0
     for x in range(k):
@@ -116,7 +120,9 @@ def greatest(
         below += points[second + x] * high
         if terms[ABOVE_1, x] > 1e250:
             return np.inf, 0.0
-    ratio = above / below if below > 0 else 0.0
+    if not below < np.inf:  # The box is unbounded.
+        return crude, 0.0
+    ratio = guess if 0 < abs(guess) < np.inf else above / below if below > 0 else 0.0
     for attempt in range(4 * k + 8):
         if row == other:
             above, below = _with_one_row(terms, rows, points, row, ratio)
@@ -125,7 +131,9 @@ def greatest(
         if not 1e-250 < below < np.inf:
             break
         found = above / below
-        if attempt and found <= ratio:
+        if min(found, crude) >= enough:
+            return min(found, crude), below
+        if found <= ratio and (attempt or ratio - found <= 4 * _MARGIN * abs(found)):
             return min(ratio, crude), below
         ratio = found + _MARGIN * abs(found)
     return crude, 0.0

@@ -49,7 +49,7 @@ ROW, OUTPUT, INPUTS = range(3)
 MAX_INPUTS = 4
 
 KEPT, LIVE, OPEN = range(3)
-"""The status of a value. One that is KEPT stays as it was for whole rows. The others are computed
+"""The status of a value. One that is KEPT stays as it was for wider rows. The others are computed
 whenever their step is: with their own pivot or, if OPEN, with every pivot, to find the best."""
 
 ABSOLUTE, NARROWEST = -1, -2
@@ -62,18 +62,22 @@ def _record(names: str, *arrays: str) -> np.dtype[Any]:
 
 
 STEP = _record(
-    "n_cells n_states n_inputs n_pivots places first_axis last_axis start stop width consumer",
+    "n_cells n_states n_inputs n_pivots places first_column start stop width merges consumer",
     *("strides", "columns", "jumps"),
 )
 """A step's output fills the values from `start` to `stop`, with `width` columns to a cell. Along a
-fibre each input advances by one of `strides`.
+fibre each input advances by one of `strides`. A step blurs `merges` consecutive cells into one.
 
 In a message, the ratio of state a to state b of a variable is at ``column + b * jump + a``. The
-jump is 0 if the cell already says what b is. The column is -1 if the message keeps no ratios."""
+jump is 0 if the cell already says what b is. A message may have one of the next two instead."""
+
+NO_COLUMN, BLURRED = -1, -2
+"""A message keeps no ratios for a variable; and, in the second case, its states share a cell."""
 
 AXIS = _record("n_states stride column jump", "columns", "jumps")
 """A variable of a step's output. Its `stride` through the step's cells is 0 if they ignore it.
-The `MEAN` is computed like the ratio of one more variable, with a single state."""
+The `MEAN` is computed like the ratio of one more variable, with one state. If the step does not
+depend on the targets, that variable has no states."""
 
 # Bounds are rounded outwards to this range, so that products of `MAX_INPUTS` of them are finite.
 _TINY, _HUGE = 1e-50, 1e50
@@ -84,6 +88,7 @@ class Program(NamedTuple):
 
     steps: Any
     axes: Any
+    axis_of: Ints  # for each column from a step's `MEAN` on, beginning at its `first_column`
     places: Ints
     rows: Ints  # Every row's points begin with a box that encloses it.
     points: Floats
@@ -94,13 +99,19 @@ class Program(NamedTuple):
     scales: Floats  # what each step's absolute bounds are divided by; 0 until it is known
     stale: Bools  # the steps that need computing again
     gradient: Floats  # the result's derivative by each row, summed over its uses
-    used: Floats  # for each row, the same derivative times the distribution of each use
+    regrets: Floats  # what the uses of each row gain by not all choosing the same member
     terms: Floats  # scratch space for one fraction
-    input_pivots: Ints  # the pivot of each input, for the box in `terms`
+    boxes: Floats  # (2 + n_pivots, 2, n_states): a fibre's box for each pivot, from `NARROWEST` on
+    inputs: Ints  # for each input of one fraction, the lines that follow
+
+
+ABOVE_AT, BELOW_AT, SOURCE, PIVOT, NARROWEST_PIVOT, N_INPUT_LINES = range(6)
+"""Where an input's two fibres begin, its column for the ratio, and its pivot in two boxes."""
 
 
 @merged
-def _place(p: Program, step: Any, cell: int, what: int) -> int:
+def place(p: Program, step: Any, cell: int, what: int) -> int:
+    """One of the `ROW`, the `OUTPUT` and the `INPUTS` of a step's cell."""
     return p.places[step.places + cell * (INPUTS + step.n_inputs) + what]
 
 
@@ -120,32 +131,47 @@ def _box(values: Floats, step: Any, i: int, at: int, x: int, pivot: int) -> tupl
     return 1 / values[_along(step, i, at, pivot, x)], values[_along(step, i, at, x, pivot)]
 
 
-@lean_helper
-def _enclose(p: Program, step: Any, cell: int, wanted: int) -> None:
-    """Put a cell's fibre in a box. Each input is divided by the `wanted` pivot, if it can be."""
-    k, values, terms, row = step.n_states, p.values, p.terms, p.rows[_place(p, step, cell, ROW), AT]
+@merged
+def _find_narrowest(p: Program, step: Any, row: int) -> None:
+    """For each input, find the pivot whose box leaves the expectation the least range."""
+    k, values, weights, box = step.n_states, p.values, p.terms[COST], p.points[p.rows[row, AT] :]
     for x in range(k):
-        terms[BOX_LOW, x] = terms[BOX_HIGH, x] = 1.0
-        terms[COST, x] = p.points[row + x] + p.points[row + k + x] + 1e-3
+        weights[x] = box[x] + box[k + x] + 1e-3
         for i in range(step.n_inputs):
-            terms[COST, x] *= values[_place(p, step, cell, INPUTS + i) + x * step.strides[i] + HIGH]
+            weights[x] *= values[p.inputs[BELOW_AT, i] + x * step.strides[i] + HIGH]
     for i in range(step.n_inputs):
-        at, pivot, narrowest = _place(p, step, cell, INPUTS + i), ABSOLUTE, np.inf
+        at, pivot, narrowest = p.inputs[BELOW_AT, i], ABSOLUTE, np.inf
         for candidate in range(ABSOLUTE, k if step.columns[i] >= 0 else ABSOLUTE):
-            if wanted != NARROWEST and candidate != wanted:
-                continue
             least = most = 0.0
             for x in range(k):
                 low, high = _box(values, step, i, at, x, candidate)
-                weight = terms[COST, x] / values[at + x * step.strides[i] + HIGH]
+                weight = weights[x] / values[at + x * step.strides[i] + HIGH]
                 least, most = least + weight * low, most + weight * high
             if most < np.inf and most / least < narrowest:
                 pivot, narrowest = candidate, most / least
-        p.input_pivots[i] = pivot
-        for x in range(k):
-            low, high = _box(values, step, i, at, x, pivot)
-            terms[BOX_LOW, x] *= low
-            terms[BOX_HIGH, x] *= high
+        p.inputs[NARROWEST_PIVOT, i] = pivot
+
+
+@merged
+def _enclose(p: Program, step: Any, row: int, wanted: int, known: bool) -> None:
+    """Put the lower fibre in a box, unless it is `known`.
+
+    Each input is divided by the `wanted` pivot, if it keeps ratios along the fibre.
+    """
+    line = wanted - NARROWEST
+    if wanted == NARROWEST and not known:
+        _find_narrowest(p, step, row)
+    for i in range(step.n_inputs):
+        pivot = p.inputs[NARROWEST_PIVOT, i] if wanted == NARROWEST else wanted
+        p.inputs[PIVOT, i] = pivot if step.columns[i] >= 0 else ABSOLUTE
+    for x in range(step.n_states):
+        if not known:
+            least = most = 1.0
+            for i in range(step.n_inputs):
+                low, high = _box(p.values, step, i, p.inputs[BELOW_AT, i], x, p.inputs[PIVOT, i])
+                least, most = least * low, most * high
+            p.boxes[line, 0, x], p.boxes[line, 1, x] = least, most
+        p.terms[BOX_LOW, x], p.terms[BOX_HIGH, x] = p.boxes[line, 0, x], p.boxes[line, 1, x]
 
 
 @merged
@@ -153,58 +179,57 @@ def _gain(values: Floats, column: int, at: int, below_at: int) -> float:
     """The most that one cell of a message is, divided by a cell that differs in one variable."""
     if column >= 0:
         return values[below_at + column]
-    return 1.0 if at == below_at else values[at + HIGH] / values[below_at + LOW]
+    same = at == below_at and column != BLURRED
+    return 1.0 if same else values[at + HIGH] / values[below_at + LOW]
 
 
 @merged
-def _pose(p: Program, step: Any, axis: Any, above: int, below: int, a: int, b: int) -> None:
-    """Bound the fibre of the cell `above` by that of the cell `below`, which is in the box."""
+def _pose(p: Program, step: Any, is_mean: bool) -> None:
+    """Bound the upper fibre by the lower one, which is in the box."""
     values, terms = p.values, p.terms
     for x in range(step.n_states):
-        terms[GAIN, x], terms[CAP, x] = 1.0, np.inf if axis.column == MEAN else 1.0
+        terms[GAIN, x], terms[CAP, x] = 1.0, np.inf if is_mean else 1.0
     for i in range(step.n_inputs):
-        at, below_at = _place(p, step, above, INPUTS + i), _place(p, step, below, INPUTS + i)
-        stride, pivot = step.strides[i], p.input_pivots[i]
-        column = axis.columns[i] + b * axis.jumps[i] + a if axis.columns[i] >= 0 else -1
+        at, below_at, column = p.inputs[ABOVE_AT, i], p.inputs[BELOW_AT, i], p.inputs[SOURCE, i]
+        stride, pivot = step.strides[i], ABSOLUTE if is_mean else p.inputs[PIVOT, i]
+        scale = across = 1.0
+        if pivot != ABSOLUTE:
+            scale = 1 / values[below_at + pivot * stride + LOW]
+            across = _gain(values, column, at + pivot * stride, below_at + pivot * stride)
         for x in range(step.n_states):
             terms[GAIN, x] *= _gain(values, column, at + x * stride, below_at + x * stride)
-            cap = values[at + x * stride + HIGH]
-            if pivot != ABSOLUTE and axis.column != MEAN:
+            cap = values[at + x * stride + HIGH] * scale
+            if pivot != ABSOLUTE:
                 # The pivot is also reached by going along the upper fibre first, and then across.
-                across = _gain(values, column, at + pivot * stride, below_at + pivot * stride)
                 along = 1.0 if x == pivot else values[_along(step, i, at, x, pivot)]
-                cap = min(cap / values[below_at + pivot * stride + LOW], along * across)
+                cap = min(cap, along * across)
             terms[CAP, x] *= cap
 
 
 @merged
 def _blame_row(p: Program, row: int, weight: float, slopes: int, chosen: int) -> None:
+    slot, used = p.rows[row, SLOT], 0.0
     for x in range(p.rows[row, SIZE]):
-        p.gradient[p.rows[row, SLOT] + x] += weight * p.terms[slopes, x]
-        p.used[row] += weight * p.terms[slopes, x] * p.terms[chosen, x]
+        p.gradient[slot + x] += weight * p.terms[slopes, x]
+        used += weight * p.terms[slopes, x] * p.terms[chosen, x]
+    p.regrets[row] += used
 
 
 @merged
 def _blame_gain(blame: Floats, column: int, at: int, below_at: int, amount: float) -> None:
     if column >= 0:
         blame[below_at + column] += amount
-    elif at != below_at:
+    elif at != below_at or column == BLURRED:
         blame[at + HIGH] += amount
         blame[below_at + LOW] += amount
 
 
-@lean_helper
-def _blame_fraction(
-    p: Program,
-    step: Any,
-    axis: Any,
-    cells: tuple[int, int],
-    a: int,
-    b: int,
-    ratio: float,
-    weight: float,
-) -> None:
-    """Pass on the blame for the fraction just found, given the derivative by its numerator."""
+@merged
+def _blame_inputs(p: Program, step: Any, is_mean: bool, ratio: float, weight: float) -> None:
+    """Pass on the blame for the fraction just found, given the derivative by its numerator.
+
+    Its slopes by the two rows are left in the lines `COST` and `OTHER_COST`.
+    """
     terms, values, blame = p.terms, p.values, p.blame
     for x in range(step.n_states):
         upper, lower, gain = terms[ROW_ABOVE, x], terms[ROW_BELOW, x], terms[GAIN, x]
@@ -213,49 +238,44 @@ def _blame_fraction(
         above, below = terms[ABOVE_0 + up, x], terms[BELOW_0 + up, x]
         terms[COST, x], terms[OTHER_COST, x] = above, -ratio * below
         on_gain, on_cap, on_box = upper * above, 0.0, abs(upper * gain - ratio * lower)
-        if axis.column == MEAN:
+        if is_mean:
             on_gain = upper * below
         elif above != gain * below:
             on_gain, on_cap, on_box = 0.0, upper * above, ratio * lower
         elif up and below < terms[BOX_HIGH, x]:
             on_gain, on_cap, on_box = ratio * lower * below, on_box * below, 0.0
         for i in range(step.n_inputs):
-            at, below_at = (
-                _place(p, step, cells[0], INPUTS + i),
-                _place(p, step, cells[1], INPUTS + i),
-            )
-            own, pivot = x * step.strides[i], p.input_pivots[i]
-            column = axis.columns[i] + b * axis.jumps[i] + a if axis.columns[i] >= 0 else -1
+            at, below_at, column = p.inputs[ABOVE_AT, i], p.inputs[BELOW_AT, i], p.inputs[SOURCE, i]
+            own, pivot = x * step.strides[i], p.inputs[PIVOT, i]
             _blame_gain(blame, column, at + own, below_at + own, weight * on_gain)
             if pivot == ABSOLUTE:
                 blame[at + own + HIGH] += weight * on_cap
-                blame[below_at + own + (HIGH if up else LOW)] += (
-                    weight * on_box * terms[BOX_HIGH, x]
-                )
+                end = below_at + own + (HIGH if up else LOW)
+                blame[end] += weight * on_box * terms[BOX_HIGH, x]
                 continue
-            base, along = pivot * step.strides[i], 1.0
             if x != pivot:
                 top, bottom = (x, pivot) if up else (pivot, x)
                 blame[_along(step, i, below_at, top, bottom)] += weight * on_box * below
-                along = values[_along(step, i, at, x, pivot)]
+            if on_cap == 0:
+                continue
+            base = pivot * step.strides[i]
+            along = 1.0 if x == pivot else values[_along(step, i, at, x, pivot)]
             across = _gain(values, column, at + base, below_at + base)
             if values[at + own + HIGH] < along * across * values[below_at + base + LOW]:
-                _blame_gain(blame, -1, at + own, below_at + base, weight * on_cap)
+                _blame_gain(blame, NO_COLUMN, at + own, below_at + base, weight * on_cap)
             else:
                 _blame_gain(blame, column, at + base, below_at + base, weight * on_cap)
                 blame[_along(step, i, at, x, pivot)] += weight * on_cap * (x != pivot)
-    _blame_row(p, _place(p, step, cells[0], ROW), weight, COST, ROW_ABOVE)
-    _blame_row(p, _place(p, step, cells[1], ROW), weight, OTHER_COST, ROW_BELOW)
 
 
 @merged
-def _absolute(p: Program, step: Any, cell: int, end: int, backward: bool) -> None:
-    """Compute a cell's `HIGH` or `LOW`, or pass on the blame for it."""
-    row, out, terms = _place(p, step, cell, ROW), _place(p, step, cell, OUTPUT) + end, p.terms
+def _absolute(p: Program, step: Any, cell: int, end: int, blame: float) -> float:
+    """A cell's `HIGH` or `LOW`, before it is scaled. Any blame for it is passed on."""
+    row, terms = place(p, step, cell, ROW), p.terms
     for x in range(step.n_states):
         terms[COST, x] = terms[OTHER_COST, x] = 1.0
         for i in range(step.n_inputs):
-            at = _place(p, step, cell, INPUTS + i) + x * step.strides[i]
+            at = place(p, step, cell, INPUTS + i) + x * step.strides[i]
             terms[COST, x] *= p.values[at + end]
             terms[OTHER_COST, x] *= p.values[at + HIGH]
     sign, total, high = -1 if end == HIGH else 1, 0.0, 1e-300
@@ -264,89 +284,102 @@ def _absolute(p: Program, step: Any, cell: int, end: int, backward: bool) -> Non
         total += terms[ROW_ABOVE, x] * terms[COST, x]
         share = p.points[p.rows[row, AT] + x] + p.points[p.rows[row, AT] + step.n_states + x]
         high += share * terms[OTHER_COST, x]
-    if not backward:
-        p.values[out] = max(p.values[out], total) if end == HIGH else min(p.values[out], total)
-        return
-    weight = p.blame[out] / high
-    _blame_row(p, row, -sign * weight, COST, ROW_ABOVE)
-    for i in range(step.n_inputs):
-        for x in range(step.n_states):
-            at = _place(p, step, cell, INPUTS + i) + x * step.strides[i]
-            p.blame[at + end] += weight * terms[ROW_ABOVE, x] * terms[OTHER_COST, x]
+    if blame > 0:
+        _blame_row(p, row, -sign * blame / high, COST, ROW_ABOVE)
+        for i in range(step.n_inputs):
+            for x in range(step.n_states):
+                at = place(p, step, cell, INPUTS + i) + x * step.strides[i]
+                p.blame[at + end] += blame / high * terms[ROW_ABOVE, x] * terms[OTHER_COST, x]
+    return total
 
 
 @merged
-def _ratios(p: Program, step: Any, cell: int, pivot: int, backward: bool) -> None:
-    """Compute those ratios to a cell that use this pivot, or pass on the blame for them."""
-    enclosed, values, start = False, p.values, _place(p, step, cell, OUTPUT)
-    for j in range(step.first_axis, step.last_axis):
-        axis = p.axes[j]
-        own = cell // axis.stride % axis.n_states if axis.stride else 0
-        for b in range(own, own + 1 if axis.stride else axis.n_states):
-            for a in range(axis.n_states):
-                out = start + axis.column + b * axis.jump + a
-                trying = p.status[out] == OPEN and not backward
-                due = p.blame[out] > 0 if backward else p.status[out] != KEPT
-                if not (trying or (due and p.pivots[out] == pivot)) or (
-                    a == b and axis.column != MEAN
-                ):
+def _ratio(
+    p: Program, step: Any, cell: int, j: int, out: int, blame: float, known: int
+) -> tuple[float, int]:
+    """Column j of a cell, whose place is `out`. Any blame for it is passed on.
+
+    `known` has a bit for each box around the cell's fibre that has been found, and is returned too.
+    """
+    axis, is_mean = p.axes[p.axis_of[step.first_column + j - MEAN]], j == MEAN
+    state = j - axis.column
+    base = np.int64(np.uint32(cell) // np.uint32(max(axis.stride, 1)) % np.uint32(axis.n_states))
+    if axis.jump or not axis.stride:
+        if axis.stride and base != state // axis.n_states:
+            return -np.inf, known
+        base, state = divmod(state, axis.n_states)
+    if state == base and not is_mean:
+        return 1.0, known
+    above = cell + (state - base) * axis.stride
+    row, other = place(p, step, above, ROW), place(p, step, cell, ROW)
+    for i in range(step.n_inputs):
+        source = axis.columns[i]
+        p.inputs[SOURCE, i] = source + base * axis.jumps[i] + state if source >= 0 else source
+        p.inputs[ABOVE_AT, i] = place(p, step, above, INPUTS + i)
+        p.inputs[BELOW_AT, i] = place(p, step, cell, INPUTS + i)
+    first = last = p.pivots[out] + 0
+    if p.status[out] == OPEN and blame == 0:
+        first, last = step.n_pivots - 1, NARROWEST if step.n_inputs > 1 else ABSOLUTE
+    # The last value is a good guess. After it, the first step shows if a pivot can do better.
+    best, enough, guess = np.inf, -np.inf if blame > 0 else np.inf, p.values[out]
+    for pivot in range(first, last - 1, -1):
+        bit = 1 << (pivot - NARROWEST)
+        _enclose(p, step, other, pivot, known & bit != 0)
+        known |= bit
+        _pose(p, step, is_mean)
+        ratio, below = greatest(p.terms, p.rows, p.points, row, other, guess, enough)
+        if ratio < enough:
+            best, enough, guess, p.pivots[out] = ratio, ratio - 1e-11 * abs(ratio), ratio, pivot
+        elif blame > 0 and below > 0 and (is_mean or ratio > 0):
+            weight = blame / below / (1.0 if is_mean else ratio)
+            _blame_inputs(p, step, is_mean, ratio, weight)
+            _blame_row(p, row, weight, COST, ROW_ABOVE)
+            _blame_row(p, other, weight, OTHER_COST, ROW_BELOW)
+    return best, known
+
+
+@merged
+def _rounded(value: float, column: int, scale: float) -> float:
+    """A value as it is kept: absolute bounds scaled, and all of them within range."""
+    if column == LOW:
+        return value / scale if value / scale > _TINY else 0.0
+    if column == HIGH:
+        return max(value / scale, _TINY)
+    if column == MEAN:
+        return value + _TINY
+    return max(value, _TINY) if value < _HUGE else np.inf
+
+
+@lean_helper
+def _run(p: Program, s: int, backward: bool, negligible: float) -> None:
+    """Compute the values of a step that are not kept, or pass on the blame for them.
+
+    Cells that are blurred into one give it the worst of their values, and share its blame equally.
+    """
+    step, scale, status, blames = p.steps[s], p.scales[s], p.status, p.blame
+    width, merges, start = step.width, step.merges, step.start
+    for kept_cell in range(step.n_cells // merges):
+        known, at = 0, start + kept_cell * width
+        for j in range(width):
+            out, blame = np.uint64(at + j), 0.0
+            if backward:
+                if not blames[out] > negligible:
                     continue
-                if not enclosed:
-                    _enclose(p, step, cell, pivot)
-                enclosed, above = True, cell + (a - b) * axis.stride
-                _pose(p, step, axis, above, cell, a, b)
-                row, other = _place(p, step, above, ROW), _place(p, step, cell, ROW)
-                ratio, below = greatest(p.terms, p.rows, p.points, row, other)
-                if backward:
-                    if below > 0 and (
-                        step.n_states > 1 or ratio >= values[out] * (1 - 1e-9) - _TINY
-                    ):
-                        weight = p.blame[out] / below / (1.0 if axis.column == MEAN else ratio)
-                        _blame_fraction(p, step, axis, (above, cell), a, b, ratio, weight)
-                elif not trying or pivot == NARROWEST:
-                    values[out], p.pivots[out] = max(values[out], ratio), pivot
-                elif ratio < values[out]:
-                    values[out], p.pivots[out] = ratio, pivot
-
-
-@lean_helper
-def _run(p: Program, step: Any, backward: bool) -> None:
-    """Compute the values of a step that are not kept, or pass on the blame for them."""
-    for cell in range(step.n_cells):
-        out, pivots = _place(p, step, cell, OUTPUT), 0  # A set, with a bit for each pivot.
-        for column in range(step.width):
-            if p.blame[out + column] > 0 if backward else p.status[out + column] != KEPT:
-                if column <= LOW:
-                    _absolute(p, step, cell, column, backward)
-                elif p.status[out + column] == OPEN and not backward:
-                    pivots = -1
-                else:
-                    pivots |= 1 << (p.pivots[out + column] - NARROWEST)
-        for pivot in range(NARROWEST, step.n_pivots):
-            if pivots >> (pivot - NARROWEST) & 1:
-                _ratios(p, step, cell, pivot, backward)
-
-
-@lean_helper
-def _round_outwards(p: Program, s: int) -> None:
-    """Scale a step's new absolute bounds to at most one, and keep all its values in range."""
-    step, values = p.steps[s], p.values
-    if p.scales[s] == 0:
-        for at in range(step.start, step.stop, step.width):
-            p.scales[s] = max(p.scales[s], values[at + HIGH], 1e-200)
-    for cell in range(step.start, step.stop, step.width):
-        for at in range(cell, cell + step.width):
-            if p.status[at] == KEPT:
+                blame = blames[out] / merges
+            elif status[out] == KEPT:
                 continue
-            p.status[at], value = LIVE, values[at]
-            if at == cell + LOW:
-                values[at] = value / p.scales[s] if value / p.scales[s] > _TINY else 0.0
-            elif at == cell + HIGH:
-                values[at] = max(value / p.scales[s], _TINY)
-            elif at == cell + MEAN:
-                values[at] = value + _TINY
-            else:
-                values[at] = max(value, _TINY) if value < _HUGE else np.inf
+            if j == MEAN and p.axes[p.axis_of[step.first_column]].n_states == 0:
+                continue
+            worst = np.inf if j == LOW else -np.inf
+            for cell in range(kept_cell * merges, (kept_cell + 1) * merges):
+                if j <= LOW:
+                    value = _absolute(p, step, cell, j, blame)
+                else:
+                    value, known = _ratio(p, step, cell, j, at + j, blame, known * (merges == 1))
+                worst = min(worst, value) if j == LOW else max(worst, value)
+            if not backward:
+                p.values[out] = _rounded(worst, j, scale) if scale or j > LOW else worst
+                status[out] = LIVE
 
 
 @lean_kernel
@@ -359,13 +392,13 @@ def eliminate(p: Program, budget: int) -> bool:
         if budget <= 0:
             return False
         budget -= step.n_cells * step.n_states * step.width
-        # Where a step blurs, several of its cells share a value, which takes the worst of them.
-        for cell in range(step.start, step.stop, step.width):
-            for at in range(cell, cell + step.width):
-                if p.status[at] != KEPT:
-                    p.values[at] = np.inf if at == cell + LOW else -np.inf
-        _run(p, step, np.bool_(False))
-        _round_outwards(p, s)
+        _run(p, s, np.bool_(False), 0.0)
+        if p.scales[s] == 0:  # The first pass scales the absolute bounds to at most one.
+            for at in range(step.start, step.stop, step.width):
+                p.scales[s] = max(p.scales[s], p.values[at + HIGH], 1e-200)
+            for at in range(step.start, step.stop, step.width):
+                for end in range(MEAN):
+                    p.values[at + end] = _rounded(p.values[at + end], end, p.scales[s])
         p.stale[step.consumer], p.stale[s] = True, False
     return True
 
@@ -374,27 +407,23 @@ def eliminate(p: Program, budget: int) -> bool:
 def worst_row(p: Program, result: int, negligible: float) -> int:
     """The row whose uses gain most by disagreeing, for the value at `result`; -1 if all agree.
 
-    Values that have more than `negligible` blame are no longer kept. All this only guides the
-    search, so its derivatives need not be exact.
+    If `result` is negative, the caller has laid the blame. Blame that is `negligible` is not passed
+    on. All this only guides the search, so its derivatives need not be exact.
     """
     p.gradient.fill(0.0)
-    p.used.fill(0.0)
-    p.blame[result] = 1.0
+    p.regrets.fill(0.0)
+    if result >= 0:
+        p.blame.fill(0.0)
+        p.blame[result] = 1.0
     for s in range(len(p.steps) - 1, -1, -1):
-        step = p.steps[s]
-        for at in range(step.start, step.stop):
-            if not p.blame[at] > negligible:
-                p.blame[at] = 0.0
-            elif p.status[at] == KEPT:
-                p.status[at], p.stale[s] = OPEN, True
-        _run(p, step, np.bool_(True))
-        p.blame[step.start : step.stop].fill(0.0)
+        _run(p, s, np.bool_(True), negligible)
     worst, most, best = -1, 0.0, p.terms[COST]
     for row in range(len(p.rows)):
-        slopes, regret = p.gradient[p.rows[row, SLOT] :], p.used[row]
+        slopes, regret = p.gradient[p.rows[row, SLOT] :], p.regrets[row]
         choose(p.rows, p.points, row, slopes, np.int64(-1), best)
         for x in range(p.rows[row, SIZE]):
             regret -= slopes[x] * best[x]
-        if regret > max(most, 1e-12 * abs(p.used[row])):
+        p.regrets[row] = regret if regret > 1e-12 * abs(p.regrets[row]) else 0.0
+        if p.regrets[row] > most:
             worst, most = row, regret
     return worst

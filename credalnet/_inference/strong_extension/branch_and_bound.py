@@ -1,0 +1,186 @@
+"""Branch and bound on a `RatioProgram`, lowest branch first."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+import threading
+from dataclasses import dataclass, field, replace
+
+from credalnet._types import Floats
+
+from ..query import Deadline
+from .goal import Goal
+from .kernels import ratios as kernel
+from .kernels.rows import SLOT
+from .ratio_workspace import Focus, Narrowed, Workspace
+
+_NEGLIGIBLE = 4e-4
+"""A value is live if its blame is over this share of the gap; as a tree grows, less."""
+
+_ROUGH = 4
+"""A pass back that only chooses a row neglects this many times more."""
+
+_REFOCUS, _PROMISING = 0.45, 0.2
+"""A branch gets a new focus once its gap is the first share of what it was at the last, or if the
+row that was split to make it had the second share of that gap as its regret."""
+
+_MAX_BYTES = 2**28
+"""A search stops once its waiting branches take this much memory."""
+
+
+@dataclass(order=True)
+class Branch:
+    """Some of the members, none of which is below the level.
+
+    Attributes
+    ----------
+    reference : ndarray or None
+        The member near which the linear bound is to be tight.
+    promised : float
+        The regret of the row that was split last.
+    """
+
+    level: float
+    age: int
+    narrowed: Narrowed = field(compare=False)
+    focus: Focus = field(compare=False)
+    reference: Floats | None = field(default=None, compare=False)
+    promised: float = field(default=0.0, compare=False)
+
+    @property
+    def n_bytes(self) -> int:
+        shared = 0 if self.reference is None else self.reference.nbytes // 2
+        return 600 + 16 * len(self.narrowed.places) + shared
+
+
+@dataclass
+class _Tree:
+    """The branches that wait, those that threads are bounding, and the lowest of all the others.
+
+    `latest` is the newest of its `n_foci`, and was made when it had `size_at_latest` branches.
+    """
+
+    waiting: list[Branch]
+    latest: Focus
+    held: list[Branch] = field(default_factory=list)
+    closed: float = math.inf
+    size: int = 0
+    n_foci: int = 0
+    size_at_latest: int = 0
+
+    @property
+    def level(self) -> float:
+        return min([self.closed, *(branch.level for branch in self.held + self.waiting[:1])])
+
+    def wants_focus(self, branch: Branch, gap: float) -> bool:
+        """Whether a branch should get a focus of its own, which costs as much as many branches."""
+        if self.size > 2 * self.size_at_latest + 32:
+            return True
+        moved = gap < _REFOCUS * branch.focus.gap or branch.promised > _PROMISING * branch.focus.gap
+        return moved and self.n_foci < 8 + math.sqrt(self.size)
+
+
+class BranchAndBound:
+    """For each goal, the branches that still have to be bounded. Threads may share it.
+
+    A subclass supplies the bound, and plants each goal's tree.
+    """
+
+    _workspace: Workspace
+
+    def __init__(self, deadline: Deadline) -> None:
+        self._deadline, self._n_bytes = deadline, 0
+        self._trees: dict[Goal, _Tree] = {}
+        self._ages, self._lock = itertools.count(0, -1), threading.Lock()
+
+    def _bound(self, goal: Goal, branch: Branch) -> float:
+        """A level for the branch that the workspace has computed."""
+        raise NotImplementedError
+
+    def _gap(self, goal: Goal, level: float) -> float:
+        """How far a level is from the inner bound, in the units of the blame."""
+        raise NotImplementedError
+
+    def _blamed_place(self) -> int:
+        """The `result` to give to `worst_row`."""
+        raise NotImplementedError
+
+    def _narrow(self, aim: float) -> bool:
+        """Remove members that the last bound shows to be above a level. True if any were."""
+        return False
+
+    def _slopes(self) -> Floats:
+        """For all rows, a function that is greatest at the members that are most promising."""
+        return self._workspace.arrays.gradient
+
+    def _plant(self, goal: Goal, root: Branch) -> None:
+        self._trees[goal] = _Tree([root], root.focus)
+        goal.certify(root.level)
+
+    def level(self, goal: Goal) -> float | None:
+        """What this search alone has proved of a goal, if it has begun to."""
+        tree = self._trees.get(goal)
+        return None if tree is None else tree.level
+
+    def can_advance(self, goal: Goal) -> bool:
+        """Whether a branch is waiting whose bound could raise the goal's."""
+        if (tree := self._trees.get(goal)) is None or self._n_bytes > _MAX_BYTES:
+            return False
+        return any(branch.level < tree.closed for branch in tree.waiting[:1])
+
+    def advance(self, goal: Goal) -> bool:
+        """Bound the lowest branch and split it. True if that raised the goal's outer bound."""
+        tree = self._trees[goal]
+        with self._lock:
+            if not tree.waiting:
+                return False
+            tree.held.append(held := heapq.heappop(tree.waiting))
+        branch, aim = replace(held), goal.aim(1e-11)
+        self._workspace.load(branch.narrowed, branch.focus, tree.latest)
+        branch.level = max(branch.level, self._bound(goal, branch))
+        parts = self._parts(goal, tree, branch, aim)
+        children = [replace(branch, age=next(self._ages), narrowed=part) for part in parts]
+        with self._lock:
+            tree.held.remove(held)
+            tree.size += 1
+            if not children:
+                tree.closed = min(tree.closed, branch.level)
+            for child in children:
+                heapq.heappush(tree.waiting, child)
+            self._n_bytes += sum(child.n_bytes for child in children) - held.n_bytes
+            return goal.certify(tree.level)
+
+    def _parts(self, goal: Goal, tree: _Tree, branch: Branch, aim: float) -> list[Narrowed]:
+        """The parts of a branch that remain to be bounded. Its level and its focus may change."""
+        workspace, result = self._workspace, self._blamed_place()
+        sharpened = tree.wants_focus(branch, self._gap(goal, branch.level))
+        while branch.level < aim and not self._deadline.passed:
+            share = _NEGLIGIBLE / (1 + tree.size / 100) ** 0.75
+            if sharpened:
+                tree.n_foci, tree.size_at_latest = tree.n_foci + 1, tree.size
+                workspace.sharpen(result, share * self._gap(goal, branch.level))
+                branch.level = max(branch.level, self._bound(goal, branch))
+                if branch.level >= aim:
+                    break
+            gap = self._gap(goal, branch.level)
+            row = kernel.worst_row(
+                workspace.arrays, result, share * gap * (1 if sharpened else _ROUGH)
+            )
+            branch.promised = workspace.arrays.regrets[row]
+            if sharpened:
+                tree.latest = branch.focus = workspace.focus(gap, share * gap)
+            if narrowed := self._narrow(aim):
+                with self._lock:
+                    tree.closed = min(tree.closed, aim)
+            slopes = self._slopes()[workspace.arrays.rows[row, SLOT] :]
+            if row >= 0 and (parts := workspace.split(row, slopes)):
+                return parts
+            if narrowed:
+                return [workspace.narrowed()]
+            if sharpened:
+                break
+            sharpened = True  # What is left of the gap may be in the values that were kept.
+            self._bound(goal, branch)
+        return []

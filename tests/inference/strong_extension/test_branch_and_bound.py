@@ -1,0 +1,156 @@
+"""The ratio bound and the linear bound alone. Set CREDALNET_SEEDS to try more random networks.
+
+A goal caps its outer bound at its inner one, which would hide a bound that is too high. So these
+goals are told of no member near the least, and the searches' own levels are checked.
+"""
+
+import copy
+import functools
+import math
+import os
+
+import numpy as np
+import pytest
+
+import credalnet as cn
+from credalnet._inference.query import Deadline
+from credalnet._inference.strong_extension import branch_and_bound, ratio_search, rows
+from credalnet._inference.strong_extension.factors import Question, factorize
+from credalnet._inference.strong_extension.goal import Goal, LogRatioGoal
+from credalnet._inference.strong_extension.linear_search import LinearSearch
+from credalnet._inference.strong_extension.ratio_program import RatioProgram
+from tests.inference.strong_extension import oracle
+
+SEEDS = range(int(os.environ.get("CREDALNET_SEEDS", 30)))
+NEVER = Deadline(math.inf)
+
+
+def product_of(network, targets, known):
+    return factorize(Question.of(network, tuple(targets), known), NEVER).connected()
+
+
+def least_level(above, below):
+    """The least log odds among the members that do not give 0 / 0, or NaN if all do."""
+    counted = above + below > 0
+    with np.errstate(divide="ignore"):
+        levels = np.log(above[counted]) - np.log(below[counted])
+    return levels.min() if counted.any() else math.nan
+
+
+def posed(rng, network, joints, targets, evidence):
+    """The product, the goal and its least level, for a random gamble or an indicator."""
+    table = oracle.with_evidence(joints, targets, evidence).reshape(len(joints), -1)
+    gamble = rng.normal(size=table.shape[1])
+    gamble = gamble if rng.random() < 0.5 else 1.0 * (gamble == gamble.max())
+    (goal,) = Goal.of_gambles(gamble[None], None, 0.0)
+    least = least_level(table @ goal.numerator, table @ goal.denominator)
+    return product_of(network, targets, evidence), goal, least
+
+
+@functools.cache
+def any_rows(seed):
+    """Rows of every kind, with zeros in every other network."""
+    return posed(*oracle.random_case(seed, n=6 - seed % 3 // 2 * 2, most_states=3 + seed % 3 // 2))
+
+
+@functools.cache
+def diagnosis(seed, epsilon=0.05, decades=(0,)):
+    """An early variable given the last two, with a few contaminated rows."""
+    rng = np.random.default_rng(seed)
+    dag, vertices, members = oracle.random_dag(rng, 6), {}, 1
+    keys = [(v, given) for v in dag for given in dag.configurations(dag.parents(v))]
+    tables = {v: {} for v in dag}
+    for v, given in (keys[i] for i in rng.permutation(len(keys))):
+        k = len(dag.states[v])
+        p = rng.random(k) * 10.0 ** -rng.choice(decades, k)
+        points = p[None] / p.sum()
+        if members * k <= 1000:
+            points, members = (1 - epsilon) * points + epsilon * np.eye(k), members * k
+        vertices[v, given], tables[v][given] = points, cn.Vertices(points)
+    network = cn.CredalNetwork(dag, tables)
+    return posed(rng, network, oracle.all_joints(dag, vertices), [seed % 3], {4: 0, 5: 1})
+
+
+def rare_diagnosis(seed):
+    return diagnosis(seed, epsilon=10.0 ** -(1 + seed % 12), decades=(0, 0, 5, 15))
+
+
+@functools.cache
+def dominance(seed):
+    _, network, joints, (target,), evidence = oracle.random_case(seed, n=6, n_targets=1)
+    table = oracle.with_evidence(joints, [target], evidence)
+    product = product_of(network, (), {**evidence, target: (0, 1)})
+    return product, LogRatioGoal(None, 0.0), least_level(table[:, 0], table[:, 1])
+
+
+def by_ratios(product, goal):
+    search = ratio_search.RatioSearch(product, NEVER)
+    while search.refining:
+        search.refine([goal])
+    return search
+
+
+def by_lines(product, goal):
+    search = LinearSearch(product, NEVER)
+    assert search.start()
+    search.plant(goal)
+    return search
+
+
+def losses(case, begin, n_branches):
+    """How far below the least level a search ends, for each seed on which that level is finite."""
+    found = []
+    for seed in SEEDS:
+        product, goal, least = case(seed)
+        if math.isfinite(least):
+            goal = copy.copy(goal)
+            goal.offer(least + 0.02, product.centre())
+            search = begin(product, goal)
+            for _ in range(n_branches):
+                if search.can_advance(goal):
+                    search.advance(goal)
+            assert search.level(goal) <= least + 1e-9, seed
+            found.append(least - search.level(goal))
+    return np.array(found)
+
+
+@pytest.mark.parametrize("case", [any_rows, diagnosis, rare_diagnosis, dominance])
+@pytest.mark.parametrize("begin", [by_ratios, by_lines])
+def test_branching_stays_below_the_least_level_and_mostly_meets_it(case, begin):
+    assert np.median(losses(case, begin, 30)) < 1e-6
+
+
+@pytest.mark.parametrize("begin", [by_ratios, by_lines])
+def test_rows_that_are_boxes(begin, monkeypatch):
+    monkeypatch.setattr(rows, "_MAX_LISTED", 0)
+    assert np.median(losses(any_rows.__wrapped__, begin, 30)) < 1e-3
+
+
+@pytest.mark.parametrize("begin", [by_ratios, by_lines])
+def test_values_that_are_kept_from_wider_branches(begin, monkeypatch):
+    monkeypatch.setattr(branch_and_bound, "_NEGLIGIBLE", 0.5)
+    assert np.median(losses(diagnosis, begin, 15)) < 0.01
+
+
+def test_the_linear_bound_loses_the_square_of_the_widths():
+    wide, narrow = (
+        losses(functools.partial(diagnosis, epsilon=epsilon), by_lines, 0).sum()
+        for epsilon in (1e-2, 1e-3)
+    )
+    assert 0 < narrow < wide / 50
+
+
+@pytest.mark.parametrize("case", [any_rows, diagnosis])
+@pytest.mark.parametrize(
+    ("widest", "faint", "with_ratios"), [(99, 1.9, 99), (99, 0, 3), (4, 0.3, 3), (4, 0, 8)]
+)
+def test_programs_that_blur_or_drop_ratios(case, widest, faint, with_ratios, monkeypatch):
+    def program(product, order, _, deadline, **__):
+        options = {"faint": faint, "widest_with_ratios": with_ratios}
+        return RatioProgram(product, order, widest, deadline, **options)
+
+    whole = losses(case, by_ratios, 0)
+    monkeypatch.setattr(ratio_search, "RatioProgram", program)
+    rough = losses(case, by_ratios, 0)
+    assert (rough > whole + 1e-6).any()
+    assert np.median(rough) < 0.5
