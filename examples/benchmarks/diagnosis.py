@@ -20,7 +20,7 @@ from multilinear import scip_lower_bound
 import credalnet as cn
 from credalnet._inference.strong_extension import clock
 
-EPSILON = 0.02
+EPSILON, FRESH_SEED = 0.02, 1
 
 
 @functools.cache
@@ -32,16 +32,32 @@ def gap(found):
     return max((found.inner_lower - found.lower).max(), (found.upper - found.inner_upper).max())
 
 
-def timed(*arguments, **options):
-    started = time.monotonic()
-    return cn.posterior(*arguments, **options), time.monotonic() - started
+def random_queries(folder, name, count, seed):
+    """A random root, given up to ten random leaves in states drawn from the network."""
+    net, rng = network(folder, name), np.random.default_rng(seed)
+    dag = net.dag
+    leaves = [v for v in sorted(dag) if dag.parents(v) and not dag.children(v)]
+    for _ in range(count):
+        states = {}
+        for node in dag.topological_order:
+            row = net.row(node, {parent: states[parent] for parent in dag.parents(node)})
+            states[node] = dag.states[node][rng.choice(row.n_states, p=row.probabilities)]
+        evidence = {leaves[i]: states[leaves[i]] for i in rng.permutation(len(leaves))[:10]}
+        roots = sorted(v for v in dag.ancestral_set(evidence) if not dag.parents(v))
+        yield {"network": name, "target": roots[rng.integers(len(roots))], "evidence": evidence}
+
+
+def posterior(folder, query, **options):
+    net = network(folder, query["network"])
+    return cn.posterior(net, query["target"], query["evidence"], **options)
 
 
 def solve(folder, query, **options):
     """A reference query's answer and time, after a check against the bounds that came with it."""
     assert query["epsilon"] == EPSILON
-    net = network(folder, query["network"])
-    found, seconds = timed(net, query["target"], query["evidence"], **options)
+    started = time.monotonic()
+    found = posterior(folder, query, **options)
+    seconds = time.monotonic() - started
     for ours, theirs in [("lower", "inner_lower"), ("inner_upper", "upper")]:
         assert (getattr(found, ours) <= np.add(query[theirs], 1e-8)).all()
     for ours, theirs in [("upper", "inner_upper"), ("inner_lower", "lower")]:
@@ -49,13 +65,13 @@ def solve(folder, query, **options):
     return found, seconds
 
 
-def reference(folder, queries):
+def print_gaps(queries, answer):
     """How many queries reach each of two gaps in time, and what is left of the others."""
     lines = pd.DataFrame(
         {
             "network": query["network"],
-            "coarse": gap(solve(folder, query, time_limit=2, tolerance=0.01)[0]),
-            "fine": gap(solve(folder, query, time_limit=1, tolerance=0.001)[0]),
+            "coarse": gap(answer(query, time_limit=2, tolerance=0.01)),
+            "fine": gap(answer(query, time_limit=1, tolerance=0.001)),
         }
         for query in queries
     )
@@ -69,6 +85,18 @@ def reference(folder, queries):
         )
 
 
+def reference(folder, queries):
+    """The given queries, on which the solver was tuned."""
+    print_gaps(queries, lambda query, **options: solve(folder, query, **options)[0])
+
+
+def fresh(folder, queries):
+    """Twelve more on each of their networks."""
+    names = dict.fromkeys(query["network"] for query in queries)
+    drawn = [one for name in names for one in random_queries(folder, name, 12, FRESH_SEED)]
+    print_gaps(drawn, functools.partial(posterior, folder))
+
+
 def scip(folder, queries):
     """Each network's first query. SCIP has all its time for one bound, and our inner bound."""
     print("| Network | Gap after 2 s | SCIP's, on one bound |\n|---|---|---|")
@@ -80,52 +108,15 @@ def scip(folder, queries):
         print(f"| {name} | {gap(found):.2g} | {found.inner_lower[state] - theirs:.2g} |")
 
 
-def drawn(net, rng):
-    states = {}
-    for node in net.dag.topological_order:
-        row = net.row(node, {parent: states[parent] for parent in net.dag.parents(node)})
-        states[node] = net.dag.states[node][rng.choice(row.n_states, p=row.probabilities)]
-    return states
-
-
 def wide(folder, _):
-    """A random root, given up to ten random leaves in states drawn from the network."""
+    """Three random queries on each of three wider networks."""
     print("| Network | Gaps after 5 s | Outer widths |\n|---|---|---|")
     for name in ("andes", "water", "pathfinder"):
-        net, rng, results = network(folder, name), np.random.default_rng(0), []
-        leaves = [v for v in sorted(net.dag) if net.dag.parents(v) and not net.dag.children(v)]
-        for _ in range(3):
-            states = drawn(net, rng)
-            evidence = {leaves[i]: states[leaves[i]] for i in rng.permutation(len(leaves))[:10]}
-            roots = sorted(v for v in net.dag.ancestral_set(evidence) if not net.dag.parents(v))
-            target = roots[rng.integers(len(roots))]
-            results.append(cn.posterior(net, target, evidence, time_limit=5, tolerance=1e-4))
+        queries = random_queries(folder, name, 3, seed=0)
+        results = [posterior(folder, query, time_limit=5, tolerance=1e-4) for query in queries]
         gaps = ", ".join(f"{gap(found):.2g}" for found in results)
         widths = ", ".join(f"{(found.upper - found.lower).max():.2g}" for found in results)
         print(f"| {name} | {gaps} | {widths} |")
-
-
-def hidden_markov(n_states, epsilon, stay, steps=50):
-    """Random tables, in which a state is kept with at least the probability `stay`."""
-    rng = np.random.default_rng(0)
-    moves, shows = rng.dirichlet(np.ones(n_states), (2, n_states))
-    moves = stay * np.eye(n_states) + (1 - stay) * moves
-    edges = [(i, i + 1) for i in range(steps - 1)] + [(i, f"seen{i}") for i in range(steps)]
-    dag = cn.DAG(edges, dict.fromkeys({v for edge in edges for v in edge}, n_states))
-    tables = {v: dict(enumerate(moves if isinstance(v, int) else shows)) for v in dag}
-    tables[0] = np.full(n_states, 1 / n_states)
-    net = cn.contaminate(cn.CredalNetwork(dag, tables), epsilon)
-    return net, {v: x for v, x in drawn(net, rng).items() if isinstance(v, str)}
-
-
-def smoothing(*_):
-    """The middle of 50 hidden states, given all 50 observations."""
-    print("| States | Epsilon | Stay | Gap after 5 s | Inner width |\n|---|---|---|---|---|")
-    for case in [(6, 0.01, 0.7), (6, 0.02, 0), (10, 0.01, 0), (10, 0.02, 0.7), (8, 0.05, 0.5)]:
-        net, evidence = hidden_markov(*case)
-        found = cn.posterior(net, 25, evidence, time_limit=5)
-        width = (found.inner_upper - found.inner_lower).max()
-        print(f"| {' | '.join(map(str, case))} | {gap(found):.2g} | {width:.2g} |")
 
 
 def threads(folder, queries):
@@ -139,7 +130,7 @@ def threads(folder, queries):
 
 
 def main():
-    parts = {part.__name__: part for part in (reference, scip, wide, smoothing, threads)}
+    parts = {part.__name__: part for part in (reference, fresh, scip, wide, threads)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("queries", type=Path)
