@@ -52,12 +52,11 @@ _FAVOUR = 8
 _TURN = 0.005
 """The seconds for which a thread stays with a goal, at least."""
 
-
 _MOST_BEHIND = 24
 """The ratio bound and the linear bound each get at least one part in so many of their time."""
 
-_LINEAR_SECONDS = 3e-7
-"""About what the linear bound of one goal takes, for each operand of a causal plan."""
+_LAYOUT_SECONDS, _LINEAR_SECONDS = 1.2e-6, 3e-7
+"""About what the linear bound takes for each operand of a causal plan: once, and for each goal."""
 
 _Work = Callable[[], None]
 
@@ -316,10 +315,7 @@ class Schedule:
         """Work on the ratio bound or on the linear bound, whichever has earned it."""
 
         def handicapped_seconds(search: BranchAndBound) -> float:
-            if (level := search.level(goal)) is None or not goal.outer < goal.inner < math.inf:
-                return account.seconds[search]
-            behind = min((goal.inner - level) / (goal.inner - goal.outer), _MOST_BEHIND) ** 4
-            return account.seconds[search] * min(behind, _MOST_BEHIND)
+            return account.seconds[search] * self._handicap(search, goal)
 
         for search in sorted(account.seconds, key=handicapped_seconds):
             if search.can_advance(goal):
@@ -328,17 +324,31 @@ class Schedule:
                 return work
         return None
 
+    def _handicap(self, search: BranchAndBound, goal: Goal) -> float:
+        """How far behind a search is on a goal or, if it has not begun that, on the best other."""
+        judged = [goal] if search.level(goal) is not None else self._accounts
+        behind = [
+            (one.inner - level) / (one.inner - one.outer)
+            for one in judged
+            if (level := search.level(one)) is not None and one.outer < one.inner < math.inf
+        ]
+        return min(min(*behind, _MOST_BEHIND) ** 4, _MOST_BEHIND) if behind else 1.0
+
     def _linear_beginning(self, goal: Goal, account: _Account) -> _Work | None:
         """The work that has to be done before the linear bound can branch on a goal."""
         if self._ratios.refining or self._causal.cost > AFFORDABLE or goal.member is None:
             return None
-        if not self._linear_begun and LINEAR.insist():
+        if not self._linear_begun and self._can_afford_linear() and LINEAR.insist():
             self._linear_begun = True
             return self._start_linear
         if not self._linear_fits or self._linear in account.claimed:
             return None
         account.claimed.add(self._linear)
         return functools.partial(self._linear.plant, goal)
+
+    def _can_afford_linear(self) -> bool:
+        """Laying out its program may be in vain, so that gets only a small share of the time."""
+        return 6 * _LAYOUT_SECONDS * self._causal.cost < self._deadline.remaining
 
     def _start_linear(self) -> None:
         self._linear_fits = self._linear.start()
