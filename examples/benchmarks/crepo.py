@@ -3,7 +3,8 @@
 Usage: python examples/benchmarks/crepo.py NETWORK_FOLDER QUERIES.csv
 
 The table has one line for each state of each query, with the columns network, target, observed
-(variables that are in state 0), state, lower and upper.
+(variables that are in state 0), state, lower and upper. The figures are those of the run with the
+median ratio.
 """
 
 import argparse
@@ -16,6 +17,8 @@ from pgmpy.inference import VariableElimination
 
 import credalnet as cn
 from credalnet._inference.strong_extension import clock
+
+N_RUNS = 7
 
 
 def timed(function, *arguments, **options):
@@ -31,6 +34,10 @@ def measure(path, target, evidence, expected):
     _, theirs = timed(precise.query, [target], evidence, show_progress=False)
     error = np.abs(found.to_frame().loc[expected.index, expected.columns] - expected).max(axis=None)
     return {"exact": found.exact, "error": error, "credalnet": ours, "pgmpy": theirs}
+
+
+def ratio(results):
+    return results["credalnet"].sum() / results["pgmpy"].sum()
 
 
 def main():
@@ -51,14 +58,17 @@ def main():
     ]
     for query in queries[:20]:  # Both libraries load code on first use.
         measure(*query)
-    results = pd.DataFrame([measure(*query) for query in queries])
+    runs = [pd.DataFrame([measure(*query) for query in queries]) for _ in range(N_RUNS)]
+    runs.sort(key=ratio)
+    results = runs[N_RUNS // 2]
     ours, theirs = results["credalnet"], results["pgmpy"]
     print("| Measure | Value |\n|---|---|")
     print(f"| Queries proved exact | {results['exact'].sum()} of {len(results)} |")
     print(f"| Largest error | {results['error'].max():.1e} |")
     print(f"| Total time, credalnet | {ours.sum():.2f} s |")
     print(f"| Total time, pgmpy on one member | {theirs.sum():.2f} s |")
-    print(f"| Ratio of total times | {ours.sum() / theirs.sum():.2f} |")
+    print(f"| Ratio of total times | {ratio(results):.2f} |")
+    print(f"| The same in all runs | {ratio(runs[0]):.2f} to {ratio(runs[-1]):.2f} |")
     print(f"| Median ratio | {(ours / theirs).median():.2f} |")
     print(f"| Slowest query | {1000 * ours.max():.0f} ms |")
 

@@ -228,7 +228,7 @@ class CircuitBuilder:
         no_row = np.full(k.LEAVES + self._n_leaves, -1)
         return k.Circuit(
             blocks=np.array(self._blocks, dtype=np.int64),
-            operands=np.concatenate(self._operands, dtype=np.int32),
+            operands=np.concatenate(self._operands, dtype=np.uint32, casting="unsafe"),
             gate_row=np.concatenate([no_row, *self._gate_rows], dtype=np.int32),
             rows=table,
             points=np.concatenate([rows.points.ravel() for rows in sets]),

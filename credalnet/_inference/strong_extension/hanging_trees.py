@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -86,9 +87,7 @@ def _needed(steps: list[_Step], product: Factorization) -> list[_Step]:
 
 def _as_table(rays: Rays, variable: int, is_prior: bool) -> CredalFactor:
     vertices = rays.values[None, :-1]
-    rows = RowArrays(
-        vertices, np.array([vertices.shape[1]]), np.zeros(1, dtype=bool), rays.values[-1:]
-    )
+    rows = replace(RowArrays.of_points(vertices), given_centre=rays.values[-1:])
     if is_prior:
         return CredalFactor((), variable, rows, np.array(0), None, rays.record)
     states = np.arange(vertices.shape[2])

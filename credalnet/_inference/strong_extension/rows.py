@@ -45,31 +45,42 @@ class RowArrays:
         How many points each row has before padding.
     boxed : ndarray of bool, shape (n_rows,)
         Whether a row's points are a box.
-    centre : ndarray of shape (n_rows, n_states)
-        A member of each row that is positive wherever any member is.
     sample : Rows or None
         Set if some row could only be enclosed in a box. It has subsets of the true rows.
+    given_centre : ndarray or None
+        The `centre`, if not every mixture of the points will do.
     """
 
     points: Floats
     counts: Ints
     boxed: Bools
-    centre: Floats
     sample: RowArrays | None = None
+    given_centre: Floats | None = None
 
     @classmethod
     def of_points(cls, points: Floats) -> RowArrays:
         """Rows with the given vertices, of shape ``(n_rows, n_vertices, n_states)``."""
         n_rows, n_vertices, _ = points.shape
-        centre = points.sum(axis=1) / n_vertices
-        return cls(points, np.full(n_rows, n_vertices), np.zeros(n_rows, dtype=bool), centre)
+        return cls(points, np.full(n_rows, n_vertices), np.zeros(n_rows, dtype=bool))
 
     def take(self, rows: Ints) -> RowArrays:
         """Some of the rows."""
         sample = self.sample.take(rows) if self.sample else None
-        return RowArrays(
-            self.points[rows], self.counts[rows], self.boxed[rows], self.centre[rows], sample
-        )
+        centre = None if self.given_centre is None else self.given_centre[rows]
+        return RowArrays(self.points[rows], self.counts[rows], self.boxed[rows], sample, centre)
+
+    @functools.cached_property
+    def centre(self) -> Floats:
+        """A member of each row that is positive wherever any member is: ``(n_rows, n_states)``."""
+        if self.given_centre is not None:
+            return self.given_centre
+        if self.sample:
+            return self.sample.centre
+        centre = self.points.sum(axis=1) / self.points.shape[1]
+        if self.boxed.any():
+            lower, room, slack = self.points[self.boxed, :3].swapaxes(0, 1)
+            centre[self.boxed] = lower + room * slack / (room.sum(axis=1, keepdims=True) + 1e-300)
+        return centre
 
     @functools.cached_property
     def boxes(self) -> Floats:
@@ -140,6 +151,9 @@ def _of_counts(counts: Floats, s: float) -> RowArrays:
 
 
 def _converted(sets: Sequence[CredalSet], deadline: Deadline) -> RowArrays:
+    listed = [(one.points, False) for one in sets if isinstance(one, Vertices)]
+    if len(listed) == len(sets):
+        return _stacked(listed)
     forms = [_form(one) for one in in_time(sets, deadline)]
     if all(forms):
         return _stacked([form for form in forms if form])
@@ -148,7 +162,7 @@ def _converted(sets: Sequence[CredalSet], deadline: Deadline) -> RowArrays:
     around = [(_box_around(points), True) for points, _ in inside]
     sample = _stacked(inside)
     wider = _stacked([form or box for form, box in zip(forms, around, strict=True)])
-    return RowArrays(wider.points, wider.counts, wider.boxed, sample.centre, sample)
+    return RowArrays(wider.points, wider.counts, wider.boxed, sample)
 
 
 def _box_around(points: Floats) -> Floats:
@@ -177,16 +191,11 @@ def _form(one: CredalSet) -> _Form | None:
     return None
 
 
-def _stacked(forms: list[_Form]) -> RowArrays:
-    counts = [len(points) for points, _ in forms]
-    most = max(counts)
-    padded = [
-        points if count == most else points[[*range(count), *[0] * (most - count)]]
-        for (points, _), count in zip(forms, counts, strict=True)
-    ]
-    stack, boxed = np.array(padded), [boxed for _, boxed in forms]
-    centre = stack.sum(axis=1) / most
-    if any(boxed):
-        lower, room, slack = stack[boxed, :3].swapaxes(0, 1)
-        centre[boxed] = lower + room * slack / (room.sum(axis=1, keepdims=True) + 1e-300)
-    return RowArrays(stack, np.array(counts), np.array(boxed), centre)
+def _stacked(forms: Sequence[_Form]) -> RowArrays:
+    each, boxed = zip(*forms, strict=True)
+    counts, most = np.array(list(map(len, each))), max(map(len, each))
+    stack = np.concatenate(each)
+    if len(stack) < most * len(each):
+        places, column = np.arange(most), counts[:, None]
+        stack = stack[column.cumsum(axis=0) - column + places * (places < column)]
+    return RowArrays(stack.reshape(len(each), most, -1), counts, np.array(boxed))

@@ -17,7 +17,20 @@ import numpy as np
 from credalnet._compiled import inlined, lean_helper, lean_kernel, merged
 from credalnet._types import Bools, Floats, Ints
 
-from .rows import BLOCK, MODE, SIZE, SLOT, choose, copy
+from .rows import (
+    AT,
+    BETWEEN,
+    BLOCK,
+    LISTED,
+    MODE,
+    SIZE,
+    SLOT,
+    choose,
+    choose_vertex,
+    copy,
+    fill_box,
+    unsigned,
+)
 
 LOW, HIGH, MEMBER = range(3)
 ZERO, ONE, LEAVES = range(3)
@@ -76,12 +89,18 @@ def _normal(mantissa: float, exponent: int) -> tuple[float, int]:
     return mantissa, exponent
 
 
+@inlined
+def gates(c: Circuit, block: int) -> range:
+    """The gates of a block."""
+    return range(unsigned(c.blocks[block, FIRST]), unsigned(c.blocks[block, LAST]))
+
+
 @merged
 def _multiply(c: Circuit, block: int, side: int) -> None:
     """Compute a block of products. Only the first factor of each may be negative."""
     m, e, at = c.mantissa[side], c.exponent[side], c.blocks[block, OPERANDS]
-    for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
-        a, b = c.operands[at], c.operands[at + 1]
+    for gate in gates(c, block):
+        a, b = c.operands[unsigned(at)], c.operands[unsigned(at + 1)]
         other = HIGH if side == LOW and m[a] < 0 else side
         m[gate], e[gate] = _normal(m[a] * c.mantissa[other, b], e[a] + c.exponent[other, b])
         at += 2
@@ -109,29 +128,52 @@ def _choose_across_scales(c: Circuit, side: int, row: int, sign: int, at: int) -
 
 
 @merged
+def _expect(c: Circuit, block: int, side: int, n_states: int) -> None:
+    """Compute a block of expectations."""
+    m, e, chosen, gamble = c.mantissa[side], c.exponent[side], c.chosen[side], c.gamble
+    at = c.blocks[block, OPERANDS]
+    for gate in gates(c, block):
+        row, own = unsigned(c.gate_row[gate]), chosen[at:]
+        sign = c.rows[row, MODE] or (1 if side == LOW else -1)
+        top, mixed, total = e[c.operands[unsigned(at)]], False, 0.0
+        for x in range(n_states):
+            gamble[x] = m[c.operands[unsigned(at + x)]]
+            mixed |= e[c.operands[unsigned(at + x)]] != top
+        if side == MEMBER:
+            copy(c.member[c.rows[row, SLOT] :], own[:n_states])
+        if mixed:
+            top = _choose_across_scales(c, side, np.int64(row), sign, at)
+        elif side != MEMBER and c.rows[row, BETWEEN] == LISTED:
+            choose_vertex(c.rows, c.points, row, n_states, gamble, sign, own)
+        elif side != MEMBER:
+            fill_box(c.points, c.rows[row, AT], n_states, gamble, sign, own)
+        for x in range(n_states):
+            total += own[x] * gamble[x]
+        m[gate], e[gate] = _normal(total, top)
+        at += n_states
+
+
+@merged
 def evaluate(c: Circuit, block: int, side: int) -> None:
     """Compute one of the three values of a block's gates."""
     if c.blocks[block, FIRST_ROW] == c.blocks[block, LAST_ROW]:
-        return _multiply(c, block, side)
-    m, e, chosen, gamble = c.mantissa[side], c.exponent[side], c.chosen[side], c.gamble
-    at, n_states = c.blocks[block, OPERANDS], c.blocks[block, ARITY]
-    for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
-        row = c.gate_row[gate]
-        sign = c.rows[row, MODE] or (1 if side == LOW else -1)
-        top, mixed, total = e[c.operands[at]], False, 0.0
-        for x in range(n_states):
-            gamble[x] = m[c.operands[at + x]]
-            mixed |= e[c.operands[at + x]] != top
-        if side == MEMBER:
-            copy(c.member[c.rows[row, SLOT] :], chosen[at : at + n_states])
-        if mixed:
-            top = _choose_across_scales(c, side, row, sign, at)
-        elif side != MEMBER:
-            choose(c.rows, c.points, row, gamble, sign, chosen[at:])
-        for x in range(n_states):
-            total += chosen[at + x] * gamble[x]
-        m[gate], e[gate] = _normal(total, top)
-        at += n_states
+        _multiply(c, block, side)
+    else:
+        _expect(c, block, side, c.blocks[block, ARITY])
+
+
+@merged
+def evaluate_unrolled(c: Circuit, block: int, side: int) -> None:
+    """`evaluate`, with a copy for each of the usual numbers of states, whose loops unroll."""
+    n_states = c.blocks[block, ARITY]
+    if n_states > 4 or n_states == 1 or c.blocks[block, FIRST_ROW] == c.blocks[block, LAST_ROW]:
+        evaluate(c, block, side)
+    elif n_states == 2:
+        _expect(c, block, side, np.int64(2))
+    elif n_states == 3:
+        _expect(c, block, side, np.int64(3))
+    else:
+        _expect(c, block, side, np.int64(4))
 
 
 @lean_helper
@@ -173,31 +215,31 @@ def _pull_back(c: Circuit, block: int, side: int, blind: bool) -> None:
     If `blind`, every operand counts alike, even one of probability zero.
     """
     m, e, w = c.mantissa[side], c.exponent[side], c.weight[side]
-    first, k = c.blocks[block, FIRST], c.blocks[block, ARITY]
-    for gate in range(first, c.blocks[block, LAST]):
+    k, chosen = c.blocks[block, ARITY], c.chosen[side]
+    at = c.blocks[block, OPERANDS] - k
+    for gate in gates(c, block):
+        at, row = at + k, unsigned(max(c.gate_row[gate], 0))
         if w[gate] == 0:
             continue
-        at, row = c.blocks[block, OPERANDS] + (gate - first) * k, c.gate_row[gate]
-        if row < 0:
-            a, b = c.operands[at], c.operands[at + 1]
+        if c.gate_row[gate] < 0:
+            a, b = c.operands[unsigned(at)], c.operands[unsigned(at + 1)]
             other = HIGH if side == LOW and m[a] < 0 else side
             weight = w[gate] * power(e[a] + c.exponent[other, b] - e[gate])
             w[a] += 1.0 if blind else weight * c.mantissa[other, b]
             c.weight[other, b] += 1.0 if blind else weight * m[a]
             continue
-        largest = 1e-300
+        largest, weight, slot = 1e-300, w[gate], c.rows[row, SLOT]
         for x in range(k):
-            a = c.operands[at + x]
-            scale = power(e[a] - e[gate])
+            a = c.operands[unsigned(at + x)]
+            scale = 1.0 if e[a] == e[gate] else power(e[a] - e[gate])
             c.gamble[x] = m[a] * scale
             largest = max(largest, abs(c.gamble[x]))
-            w[a] += 1.0 if blind else w[gate] * c.chosen[side, at + x] * scale
-        weight = w[gate]
+            w[a] += 1.0 if blind else weight * chosen[unsigned(at + x)] * scale
         if side != MEMBER:
             sign = c.rows[row, MODE] or (1 if side == LOW else -1)
             weight = sign * (1 / largest if blind else abs(weight))
         for x in range(k):
-            c.gradient[c.rows[row, SLOT] + x] += weight * c.gamble[x]
+            c.gradient[unsigned(slot + x)] += weight * c.gamble[x]
         c.tally[CHOSEN, row] += weight * m[gate]
         c.tally[MAGNITUDE, row] += abs(weight) * largest
 

@@ -18,7 +18,7 @@ from .circuit import (
     SIGNED,
     Circuit,
     differentiate,
-    evaluate,
+    evaluate_unrolled,
     log_ratio,
     power,
     regret,
@@ -71,7 +71,7 @@ def _refresh(c: Circuit) -> bool:
     for block in range(len(c.blocks)):
         if c.stale[block]:
             for side in range(2 - c.blocks[block, SIGNED]):
-                evaluate(c, block, side)
+                evaluate_unrolled(c, block, side)
             c.stale[c.blocks[block, CONSUMER]] = True
             c.stale[block] = False
     return bool(c.mantissa[LOW, -1] >= 0)

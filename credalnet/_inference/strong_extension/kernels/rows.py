@@ -22,6 +22,10 @@ named by one of them, that agrees on a MODE: 1 for least, -1 for greatest.
 LISTED, UNDECIDED = -2, -1
 
 
+unsigned = np.uint64
+"""Marks an index as not negative, which spares the test of whether it counts from the end."""
+
+
 @inlined
 def copy(source: Floats, target: Floats) -> None:
     """Fill `target` from the start of `source`."""
@@ -38,20 +42,31 @@ def crumb(room: float) -> float:
 @merged
 def choose(rows: Ints, points: Floats, row: int, gamble: Floats, sign: int, out: Floats) -> None:
     """Write the allowed distribution with the least expectation of ``sign * gamble``."""
-    at, k = rows[row, AT], rows[row, SIZE]
     if rows[row, BETWEEN] == LISTED:
-        best = at + rows[row, START] * k
-        for vertex in range(best + k, at + rows[row, STOP] * k, k):
-            # Differences are summed, so that what the two share cannot hide a rare state.
-            change = 0.0
-            for x in range(k):
-                change += (points[vertex + x] - points[best + x]) * gamble[x]
-            if sign * change < 0:
-                best = vertex
+        choose_vertex(rows, points, row, rows[row, SIZE], gamble, sign, out)
+    else:
+        fill_box(points, rows[row, AT], rows[row, SIZE], gamble, sign, out)
+
+
+@merged
+def choose_vertex(
+    rows: Ints, points: Floats, row: int, k: int, gamble: Floats, sign: int, out: Floats
+) -> None:
+    """`choose`, for a row whose vertices over k states are listed."""
+    best = vertex = rows[row, AT] + rows[row, START] * k
+    for _ in range(rows[row, STOP] - rows[row, START] - 1):
+        # Differences are summed, so that what the two share cannot hide a rare state.
+        vertex, change = vertex + k, 0.0
         for x in range(k):
-            out[x] = points[best + x]
-        return
-    # A box gives its slack to the cheapest states first.
+            change += (points[unsigned(vertex + x)] - points[unsigned(best + x)]) * gamble[x]
+        best = vertex if sign * change < 0 else best
+    for x in range(k):
+        out[x] = points[unsigned(best + x)]
+
+
+@merged
+def fill_box(points: Floats, at: int, k: int, gamble: Floats, sign: int, out: Floats) -> None:
+    """`choose`, for a box, which gives its slack to the cheapest states first."""
     for x in range(k):
         out[x] = points[at + x]
     left, filled, filled_cost = points[at + 2 * k], -1, -np.inf

@@ -6,8 +6,8 @@ from credalnet._compiled import helper, merged
 from credalnet._types import Floats, Ints
 
 from ..kernels import circuit as k
-from ..kernels.circuit import ARITY, FIRST, LAST, LEAVES, OPERANDS, Circuit
-from ..kernels.rows import AT, SIZE, SLOT, STOP, copy
+from ..kernels.circuit import ARITY, LEAVES, OPERANDS, Circuit, gates
+from ..kernels.rows import AT, SIZE, SLOT, STOP, copy, unsigned
 from .experience import random
 from .product import Product
 
@@ -17,13 +17,13 @@ _MAX_SWEEPS = 20
 @merged
 def _evaluate(c: Circuit, block: int, member: Floats, values: Floats) -> None:
     at, arity = c.blocks[block, OPERANDS], c.blocks[block, ARITY]
-    for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
+    for gate in gates(c, block):
         if c.gate_row[gate] < 0:
-            values[gate] = values[c.operands[at]] * values[c.operands[at + 1]]
+            values[gate] = values[c.operands[unsigned(at)]] * values[c.operands[unsigned(at + 1)]]
         else:
-            slot, total = c.rows[c.gate_row[gate], SLOT], 0.0
+            slot, total = c.rows[unsigned(c.gate_row[gate]), SLOT], 0.0
             for x in range(arity):
-                total += member[slot + x] * values[c.operands[at + x]]
+                total += member[unsigned(slot + x)] * values[c.operands[unsigned(at + x)]]
             values[gate] = total
         at += arity
 
@@ -34,14 +34,16 @@ def _differentiate(c: Circuit, member: Floats, values: Floats, weights: Floats) 
     weights[-1] = 1.0
     for block in range(len(c.blocks) - 1, -1, -1):
         at, arity = c.blocks[block, OPERANDS], c.blocks[block, ARITY]
-        for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
+        for gate in gates(c, block):
+            weight = weights[gate]
             if c.gate_row[gate] < 0:
-                weights[c.operands[at]] += weights[gate] * values[c.operands[at + 1]]
-                weights[c.operands[at + 1]] += weights[gate] * values[c.operands[at]]
+                a, b = c.operands[unsigned(at)], c.operands[unsigned(at + 1)]
+                weights[a] += weight * values[b]
+                weights[b] += weight * values[a]
             else:
-                slot = c.rows[c.gate_row[gate], SLOT]
+                slot = c.rows[unsigned(c.gate_row[gate]), SLOT]
                 for x in range(arity):
-                    weights[c.operands[at + x]] += weights[gate] * member[slot + x]
+                    weights[c.operands[unsigned(at + x)]] += weight * member[unsigned(slot + x)]
             at += arity
 
 
@@ -51,22 +53,24 @@ def _improve(
 ) -> bool:
     """Move each row of a block to its best vertex. True if one was not there yet."""
     at, arity, moved = c.blocks[block, OPERANDS], c.blocks[block, ARITY], False
-    for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
-        slot = c.rows[c.gate_row[gate], SLOT]
+    for gate in gates(c, block):
+        slot, weight = c.rows[unsigned(c.gate_row[gate]), SLOT], weights[gate]
         for x in range(arity):
-            c.gradient[slot + x] += weights[gate] * values[c.operands[at + x]]
+            c.gradient[unsigned(slot + x)] += weight * values[c.operands[unsigned(at + x)]]
         at += arity
-    for row in range(c.blocks[block, k.FIRST_ROW], c.blocks[block, k.LAST_ROW]):
-        slot, best, least = p.rows[row, SLOT], p.rows[row, AT], np.inf
-        for point in range(best, best + p.rows[row, STOP] * arity, arity):
+    for row in range(unsigned(c.blocks[block, k.FIRST_ROW]), unsigned(c.blocks[block, k.LAST_ROW])):
+        slot, least = p.rows[row, SLOT], np.inf
+        best = point = p.rows[row, AT]
+        for _ in range(p.rows[row, STOP]):
             change = 0.0
             for x in range(arity):
-                change += (p.points[point + x] - member[slot + x]) * c.gradient[slot + x]
-            if change < least:
-                best, least = point, change
+                own = unsigned(slot + x)
+                change += (p.points[unsigned(point + x)] - member[own]) * c.gradient[own]
+            best, least = point if change < least else best, min(least, change)
+            point += arity
         moved |= least < 0
         for x in range(arity):
-            member[slot + x] = p.points[best + x]
+            member[unsigned(slot + x)] = p.points[unsigned(best + x)]
     return moved
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credalnet._compiled import helper, lean_helper
+from credalnet._compiled import helper, lean_helper, merged
 from credalnet._types import Floats, Ints
 
 MAX_STATES = 5
@@ -44,7 +44,7 @@ def new_frontier() -> Frontier:
     )
 
 
-@lean_helper
+@merged
 def _combine(f: Frontier, n_states: int, n_columns: int) -> None:
     """Run the simplex method on the tableau, until its objective is greatest or is one."""
     tableau, limits, objective = f.tableau, n_columns + 1, f.tableau[n_states]
@@ -72,7 +72,7 @@ def _combine(f: Frontier, n_states: int, n_columns: int) -> None:
         f.in_row[leaving], f.in_column[entering] = f.in_column[entering], f.in_row[leaving]
 
 
-@lean_helper
+@merged
 def _needless(f: Frontier, n_kept: int, messages: Floats, tested: int, pattern: int) -> bool:
     """Whether the kept messages can replace one. The linear program only proposes how."""
     own, n_states, n_columns = messages[tested], messages.shape[1], 0

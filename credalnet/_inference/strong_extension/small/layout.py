@@ -23,7 +23,7 @@ class _Draft(NamedTuple):
 
     blocks: Ints
     scopes: Ints
-    operands: NDArray[np.int32]
+    operands: NDArray[np.uint32]
     gate_row: NDArray[np.int32]
     rows: Ints
     cells: Ints  # scratch space for `project`
@@ -147,7 +147,7 @@ def build(p: Product, order: Ints, cost: int, numerator: Floats, denominator: Fl
     d = _Draft(
         np.zeros((most_blocks, CONSUMER + 1), np.int64),
         np.empty(most_blocks, np.int64),
-        np.empty(cost, np.int32),
+        np.empty(cost, np.uint32),
         np.empty(cost + k.LEAVES + len(numerator), np.int32),
         p.rows.copy(),
         np.empty(cost, np.int64),

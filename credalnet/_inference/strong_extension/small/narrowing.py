@@ -14,8 +14,8 @@ from credalnet._compiled import helper, merged
 from credalnet._types import Floats
 
 from ..kernels import circuit as k
-from ..kernels.circuit import ARITY, CONSUMER, FIRST, LAST, OPERANDS, SIGNED, Circuit
-from ..kernels.rows import AT, SLOT, STOP
+from ..kernels.circuit import ARITY, CONSUMER, FIRST, LAST, OPERANDS, SIGNED, Circuit, gates
+from ..kernels.rows import AT, SLOT, STOP, unsigned
 
 _MAX_VERTICES = 16
 """Branching halves a row, so it is quicker on one that has more vertices than this."""
@@ -49,10 +49,10 @@ def _store(out: _Ranges, gate: int, low: float, high: float) -> None:
 def _pass_on(c: Circuit, block: int, first: _Ranges, second: _Ranges, out: _Ranges) -> None:
     """Bound a block's gates. A product reads its second operand, and only that, from `second`."""
     at, arity = c.blocks[block, OPERANDS], c.blocks[block, ARITY]
-    for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
+    for gate in gates(c, block):
         row, low, high = c.gate_row[gate], np.inf, -np.inf
         if row < 0:
-            a, b = c.operands[at], c.operands[at + 1]
+            a, b = c.operands[unsigned(at)], c.operands[unsigned(at + 1)]
             one, two = first.low[a] * second.low[b], first.low[a] * second.high[b]
             three, four = first.high[a] * second.low[b], first.high[a] * second.high[b]
             low, high = min(one, two, three, four), max(one, two, three, four)
@@ -60,8 +60,8 @@ def _pass_on(c: Circuit, block: int, first: _Ranges, second: _Ranges, out: _Rang
             for vertex in range(c.rows[row, STOP]):
                 point, least, most = c.rows[row, AT] + vertex * arity, 0.0, 0.0
                 for x in range(arity):
-                    least += c.points[point + x] * first.low[c.operands[at + x]]
-                    most += c.points[point + x] * first.high[c.operands[at + x]]
+                    a, share = c.operands[unsigned(at + x)], c.points[unsigned(point + x)]
+                    least, most = least + share * first.low[a], most + share * first.high[a]
                 low, high = min(low, least), max(high, most)
         _store(out, gate, low, high)
         at += arity
@@ -73,7 +73,7 @@ def _never_gains(
 ) -> bool:
     """Whether adding `move` to a row's distribution is sure not to lower the root."""
     at, may_fall, may_rise = c.blocks[block, OPERANDS], False, False
-    for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
+    for gate in gates(c, block):
         low = high = 0.0
         for x in range(len(move) if c.gate_row[gate] == row else 0):
             a = c.operands[at + x]
@@ -92,7 +92,7 @@ def _never_gains(
         else:
             _pass_on(c, block, values, changes, changes)
         may_fall = may_rise = False
-        for gate in range(c.blocks[block, FIRST], c.blocks[block, LAST]):
+        for gate in gates(c, block):
             may_fall, may_rise = (
                 may_fall | (changes.low[gate] < 0),
                 may_rise | (changes.high[gate] > 0),

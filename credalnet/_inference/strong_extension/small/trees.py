@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from credalnet._compiled import helper, lean_helper
+from credalnet._compiled import helper, lean_helper, merged
 from credalnet._types import Floats, Ints
 
 from .frontier import MAX_STATES, Frontier, keep_frontier, new_frontier
@@ -36,7 +36,7 @@ class Rays(NamedTuple):
     frontier: Frontier
 
 
-@lean_helper
+@merged
 def _add(r: Rays, start: int, stop: int, message: Floats, pattern: int) -> int:
     """Mark a message as needed by a pattern. If it is a new ray, it has no choices yet."""
     largest = 0.0
@@ -58,7 +58,7 @@ def _add(r: Rays, start: int, stop: int, message: Floats, pattern: int) -> int:
     return stop + 1 if stop + 1 < _MAX_RAYS else UNWIELDY
 
 
-@lean_helper
+@merged
 def _inherit(r: Rays, ray: int, source: int) -> None:
     for row in range(r.choices.shape[1]):
         r.choices[ray, row] |= r.choices[source, row]
