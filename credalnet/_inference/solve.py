@@ -89,6 +89,8 @@ def _infimum(found: Infimum, guarantee: str, least: float, greatest: float, unit
     """Put a trivial bound in place of each one that is not guaranteed."""
     if guarantee == "none":
         return Infimum(least, greatest, found.witness, estimate=found.inner)
+    if guarantee != "inner" and found.estimate is None and found.unit == unit:
+        return found
     outer = least if guarantee == "inner" else found.outer
     inner = found.inner if found.estimate is None else min(found.inner, greatest)
     return Infimum(outer, inner, found.witness, unit=unit, estimate=found.estimate)

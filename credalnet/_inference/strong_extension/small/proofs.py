@@ -140,7 +140,7 @@ def _settle_goal(
             tries = allowance // _NODES_PER_TRY * _EAGER_TRIES // (_EAGER_TRIES + e.n_tried[g])
             allowance, work = 2 * allowance, work + tries * _NODES_PER_TRY * one_pass
             nodes_left = min(allowance, int(budget / 4 / one_pass) + 1)
-            if restart(p, c, min(tries, _RESTARTS), inner, e.seed):
+            if restart(p, c, min(tries // 4, _RESTARTS), inner, e.seed):
                 status = FOUND
                 break
             if tries and _find_order(narrowed, c, level, bias, tries, e, g):
