@@ -64,7 +64,7 @@ class Case:
     def lower_expectation(self, gamble):
         """By bisection, with backward induction over the past for each message of the future."""
         messages, low, high = self.future_messages(), gamble.min(), gamble.max()
-        for _ in range(36):
+        for _ in range(48):
             values = gamble[None] - (middle := (low + high) / 2)
             if self.target != self.at:
                 values = self.ends(self.target, values)[0]

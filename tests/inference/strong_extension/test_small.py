@@ -37,9 +37,9 @@ def layered(seed, n, most_states, width):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("shape", [{}, {"most_states": 4, "polytree": True}], ids=["loops", "tree"])
 def test_expectation(seed, shape, handed_on):
-    check_expectation(*oracle.random_case(seed, **shape), solver="strong")
-    has_zeros = seed % 2
-    assert has_zeros or not handed_on
+    _, _, joints, *_ = case = oracle.random_case(seed, **shape)
+    check_expectation(*case, solver="strong")
+    assert not (handed_on and joints.all())
 
 
 @pytest.mark.parametrize("seed", SEEDS[:20])
