@@ -23,10 +23,10 @@ from .clock import GRACE, OutOfTimeError
 from .compilation import CIRCUITS, RATIOS
 from .factors import Factorization, Known, Question, factorize
 from .goal import Goal, LogRatioGoal
+from .member_evaluator import MemberEvaluator
 from .rows import centres, member_of
 from .schedule import Schedule
 from .small.solver import SMALL, settle_goals
-from .uncompiled import MemberEvaluator
 
 _MAX_LEAVES = 2**20
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from credalnet._errors import TooLargeError
 from credalnet._graph.elimination import n_cells, projection, spread
-from credalnet._types import Bools, Floats, Ints
+from credalnet._types import Bools, Ints
 
 from ..query import Deadline
 from .clock import OutOfTimeError, in_time
@@ -139,21 +139,6 @@ class RatioProgram:
         """The step that reads a table's rows."""
         rows = self.template.rows
         return int(rows[np.searchsorted(rows[:, SLOT], self._slots[id(table)]), BLOCK])
-
-    def steepest_member(self, gradient: Floats) -> Floats:
-        """The member whose every row is the best for a gradient of the bound."""
-        tables = []
-        for table in self._product.tables:
-            slopes = np.zeros_like(centre := table.rows.centre)
-            own = gradient[self._slots[id(table)] :]
-            if table.state_at is None:
-                slopes += own[: centre.size].reshape(centre.shape)
-            else:
-                cells = table.row_at.ravel(), table.state_at.ravel()
-                np.add.at(slopes, cells, own[: table.row_at.size])
-            best = table.rows.minimizers(np.arange(len(slopes)), -slopes)
-            tables.append(np.where(slopes.any(axis=1, keepdims=True), best, centre).ravel())
-        return np.concatenate(tables)
 
     def _finding(self, table: CredalFactor) -> _Message:
         """The likelihood of an observed state. Each cell is a row of its own, with two values."""

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from credalnet._errors import TooLargeError
-from credalnet._types import Floats
 
 from ..query import Deadline
 from .branch_and_bound import Branch, BranchAndBound
@@ -153,9 +152,3 @@ class RatioSearch(BranchAndBound):
 
     def _blamed_place(self) -> int:
         return self._workspace.program.result
-
-    def steepest_member(self, goal: Goal) -> Floats:
-        """A member that is probably near a goal's infimum. Only while no thread is refining."""
-        self._root(goal)
-        kernel.worst_row(self._workspace.arrays, self._blamed_place(), 1e-7)
-        return self._workspace.program.steepest_member(self._workspace.arrays.gradient)

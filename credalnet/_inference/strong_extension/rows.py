@@ -29,6 +29,9 @@ keep a narrow width to full precision."""
 _MAX_LISTED = 32
 """Intervals with more vertices than this are kept as a box."""
 
+_FEW_SETS = 1000
+"""So many sets of listed vertices are stacked without a look at the clock."""
+
 _Form = tuple[Floats, bool]
 """A set's points, and whether they are a box."""
 
@@ -151,9 +154,10 @@ def _of_counts(counts: Floats, s: float) -> RowArrays:
 
 
 def _converted(sets: Sequence[CredalSet], deadline: Deadline) -> RowArrays:
-    listed = [(one.points, False) for one in sets if isinstance(one, Vertices)]
-    if len(listed) == len(sets):
-        return _stacked(listed)
+    if len(sets) <= _FEW_SETS:
+        listed = [(one.points, False) for one in sets if isinstance(one, Vertices)]
+        if len(listed) == len(sets):
+            return _stacked(listed)
     forms = [_form(one) for one in in_time(sets, deadline)]
     if all(forms):
         return _stacked([form for form in forms if form])

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 import math
 import threading
 import time
@@ -22,18 +21,19 @@ from ..query import Deadline, Query
 from . import clock
 from .branch_and_bound import BranchAndBound
 from .circuit import MAX_OPERANDS, circuit_if_it_fits
-from .clock import GRACE, OutOfTimeError, in_time
+from .clock import GRACE, OutOfTimeError
 from .compilation import CIRCUITS, RATIOS, runner
 from .factors import Factorization
 from .goal import Goal
 from .hanging_trees import absorb
 from .linear_search import LINEAR, LinearSearch
 from .local_search import LocalSearch
+from .member_evaluator import MemberEvaluator
 from .orders import Orders
 from .plan import cheap_plan, plan
 from .proof import Proof, ProofSeries, bisect, holds
 from .ratio_search import AFFORDABLE, HOPELESS, RatioSearch
-from .uncompiled import MemberEvaluator, RootBound
+from .root_bound import RootBound
 
 _QUICK_NODES = 200
 _FEW_VARIABLES = 300
@@ -166,12 +166,12 @@ class Schedule:
         """Bound the goals with numpy. True if the kernels can then take over, compiled or not."""
         size = self._local.builder.n_operands if self._local else math.inf
         if size > _SMALL / 40:
-            evaluator = MemberEvaluator(self.product, self._last_moment)
-            if evaluator.fits:
-                evaluator.offer(self.product.centre(), goals)
+            evaluator = self._offer_centre(goals)
             if self._orders and self._orders.latest.n_operands < MAX_OPERANDS / 8:
                 root = RootBound(self._orders.latest, self._last_moment)
                 self._bisect_all(root.holds, self._deadline.remaining)
+            if evaluator.fits:
+                evaluator.climb(self._open(), Deadline(self._deadline.remaining / 2))
         return (self._shares_circuit and size <= _SMALL / 2) or CIRCUITS.wait(self._deadline)
 
     def _bisect_all(self, test: Callable[[Goal, float], bool], seconds: float) -> None:
@@ -215,25 +215,18 @@ class Schedule:
             Proof(goal, builder).run(2 * nodes, local, self._deadline)
 
     def _start_without_circuit(self, goals: list[Goal]) -> None:
-        """Only the ratio bound fits in memory. Its gradient suggests the members to evaluate."""
+        """Only the ratio bound fits in memory, and numpy looks for the members."""
         evaluator = None
         if self._causal.cost < HOPELESS or len(self.product.sizes) < _FEW_VARIABLES:
             evaluator = self._offer_centre(goals)
-        if RATIOS.wait(self._deadline):
+        if RATIOS.ready():
             self._ratios_begun = True
             self._ratios.refine(self._open())
-        if evaluator is None:
-            evaluator = self._offer_centre(goals)
-        suggested = not evaluator.fits
-        for n_programs in itertools.count(1):
-            if not suggested and (n_programs == 2 or not self._ratios.refining):
-                suggested = True
-                for goal in in_time(self._open(), self._deadline):
-                    if self._ratios.level(goal) is not None:
-                        evaluator.offer(self._ratios.steepest_member(goal), goals)
-            if not (self._ratios_begun and self._ratios.refining):
-                break
-            self._ratios.refine(self._open())
+        evaluator = evaluator or self._offer_centre(goals)
+        if refining := self._ratios_begun and self._ratios.refining:
+            self._chores.append(self._refine)
+        if evaluator.fits:
+            evaluator.climb(self._open(), Deadline(self._deadline.remaining / (1 + 2 * refining)))
 
     def _offer_centre(self, goals: list[Goal]) -> MemberEvaluator:
         evaluator = MemberEvaluator(self.product, self._last_moment)

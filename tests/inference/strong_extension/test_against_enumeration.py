@@ -12,10 +12,10 @@ from credalnet._inference.strong_extension import (
     any_dag,
     compilation,
     local_search,
+    member_evaluator,
     ratio_search,
     rows,
     schedule,
-    uncompiled,
 )
 from tests.inference.strong_extension import oracle
 
@@ -195,6 +195,24 @@ def test_the_ratio_bound_encloses_the_answer_and_mostly_meets_it(listed, monkeyp
 
 
 @pytest.mark.usefixtures("_only_ratios")
+def test_without_any_outer_bound_numpy_still_finds_the_extreme_members(monkeypatch):
+    monkeypatch.setattr(ratio_search.RatioSearch, "_try", lambda *_: None)
+    shares = []
+    for seed in SEEDS:
+        _, network, joints, targets, evidence = oracle.random_case(2 * seed, n_targets=1)
+        found = cn.posterior(network, targets, evidence, solver="strong")[0]
+        first = np.eye(*network.dag.shape(targets))[0]
+        values = oracle.expectations(joints, targets, first, evidence)
+        assert (
+            values.min() - 1e-12 <= found.inner_lower <= found.inner_upper <= values.max() + 1e-12
+        )
+        assert oracle.is_member(network, found.lower_witness())
+        if np.ptp(values) > 1e-6:
+            shares.append((found.inner_upper - found.inner_lower) / np.ptp(values))
+    assert np.quantile(shares, 0.25) > 0.99
+
+
+@pytest.mark.usefixtures("_only_ratios")
 @pytest.mark.parametrize("seed", SEEDS[::2])
 def test_the_ratio_bound_on_rare_events(seed):
     rng = np.random.default_rng(seed)
@@ -237,7 +255,7 @@ def test_blurred_variables_leave_the_answer_enclosed(cells, monkeypatch):
 
     monkeypatch.setattr(ratio_search, "RatioProgram", narrow)
     monkeypatch.setattr(ratio_search, "_FIRST_CELLS", 0)
-    monkeypatch.setattr(uncompiled, "_MAX_CELLS", cells)
+    monkeypatch.setattr(member_evaluator, "_MAX_CELLS", cells)
     gaps, found = zip(*(check_enclosure(seed, n=7) for seed in SEEDS), strict=True)
     assert np.median(gaps) < 0.1 < max(gaps)
     assert {np.isnan(one.inner_lower) for one in found if one} == {cells == 0}

@@ -1,0 +1,151 @@
+"""Evaluates and improves members with numpy, where no circuit fits or none is compiled yet."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from credalnet._graph.elimination import Scope, aligned, elimination_cliques, n_cells
+from credalnet._types import Floats
+
+from ..query import Deadline
+from .clock import in_time
+from .factors import CredalFactor, Factorization
+from .goal import Goal
+from .plan import plan
+
+_MAX_CELLS = 2**25
+"""The most cells that the elimination of one member may visit."""
+
+_MAX_STEPS = 4
+"""The most steps that `climb` takes for one goal. The first gains nearly everything."""
+
+_Rescale = Callable[[Floats], Floats]
+
+
+class _Factor(NamedTuple):
+    """An array, and where it came from: a table's position, or the complement of a bucket's."""
+
+    scope: Scope
+    values: Floats
+    source: int
+
+
+class MemberEvaluator:
+    """Ordinary variable elimination, which needs far less memory than a circuit.
+
+    Attributes
+    ----------
+    fits : bool
+        False if the treewidth is too large even for this.
+    """
+
+    def __init__(self, product: Factorization, deadline: Deadline) -> None:
+        self._product, self._deadline = product, deadline
+        greedy = plan(product, deadline, causal=False)
+        self._order, cells = greedy.order, greedy.cost // 2
+        if 2**18 < cells < 2**40:
+            scopes = [product.targets, *(table.variables for table in product.tables)]
+            cliques = elimination_cliques(scopes, product.sizes, least_fill=True)
+            if (fewer := sum(n_cells(c, product.sizes) for c in cliques.values())) < cells:
+                self._order, cells = list(cliques), fewer
+        self.fits = cells * n_cells(product.targets, product.sizes) <= 4 * _MAX_CELLS
+        self.fits &= cells <= _MAX_CELLS
+
+    def possible(self) -> bool:
+        """Whether some member gives the product a positive value."""
+        supports = [np.sign(table.rows.centre) for table in self._product.tables]
+        return bool(_product(self._buckets(supports, (), np.sign)[-1], (), np.sign).any())
+
+    def offer(self, member: Floats, goals: list[Goal]) -> None:
+        """Offer a member to some goals, unless its probabilities underflow."""
+        tables, targets = self._product.tables_of(member), self._product.targets
+        try:
+            with np.errstate(under="raise", invalid="raise"):
+                joint = _product(self._buckets(tables, targets, _scaled)[-1], targets, _scaled)
+        except FloatingPointError:
+            return
+        for goal in goals:
+            above, below = joint.ravel() @ goal.numerator, joint.ravel() @ goal.denominator
+            with np.errstate(divide="ignore"):
+                goal.offer(float(np.log(above) - np.log(below)), member)
+
+    def climb(self, goals: list[Goal], deadline: Deadline) -> None:
+        """Improve the goals' members in turn, by moving all rows at once along the gradient."""
+        turns = [goal for goal in goals if goal.member is not None] * _MAX_STEPS
+        tried: dict[Goal, float] = {}
+        for goal in turns:
+            if deadline.passed:
+                return
+            if not goal.settled and abs(goal.inner) < 200 and tried.get(goal) != goal.inner:
+                tried[goal] = goal.inner
+                self.offer(self._steepest_member(goal), goals)
+
+    def _steepest_member(self, goal: Goal) -> Floats:
+        """The member whose every row is best if the others stay as in the goal's member."""
+        assert goal.member is not None
+        product, tables = self._product, self._product.tables_of(goal.member)
+        buckets = self._buckets(tables, product.targets, _scaled)
+        gamble = goal.numerator - math.exp(goal.inner) * goal.denominator
+        shape = [product.sizes[v] for v in product.targets]
+        # The derivatives by each factor, each up to a positive scale of its own.
+        slopes = {~len(self._order): _Factor(product.targets, gamble.reshape(shape), 0)}
+        for position, bucket in reversed(list(enumerate(buckets))):
+            for factor in in_time(bucket, self._deadline):
+                others = [slopes[~position], *(one for one in bucket if one is not factor)]
+                scope = _joined(factor.scope, others)
+                summed = tuple(range(len(factor.scope), len(scope)))
+                slope = _product(others, scope, _scaled).sum(axis=summed)
+                whole = np.broadcast_to(slope, factor.values.shape)
+                slopes[factor.source] = factor._replace(values=whole)
+        pairs = enumerate(zip(product.tables, tables, strict=True))
+        return np.concatenate([_best_rows(*pair, slopes[i].values).ravel() for i, pair in pairs])
+
+    def _buckets(self, tables: list[Floats], kept: Scope, rescale: _Rescale) -> list[list[_Factor]]:
+        """The factors that each step multiplies. The last bucket has those that are left."""
+        position = {v: i for i, v in enumerate(self._order) if v not in kept}
+        buckets: list[list[_Factor]] = [[] for _ in range(len(self._order) + 1)]
+
+        def file(factor: _Factor) -> None:
+            steps = [position[v] for v in factor.scope if v in position]
+            buckets[min(steps, default=-1)].append(factor)
+
+        file(_Factor(kept, np.ones([self._product.sizes[v] for v in kept]), len(tables)))
+        for i, (table, rows) in enumerate(zip(self._product.tables, tables, strict=True)):
+            file(_Factor(table.variables, _entries(table, rows), i))
+        for i, v in in_time(enumerate(self._order), self._deadline):
+            if buckets[i]:
+                scope = _joined((v,), buckets[i])
+                summed = _product(buckets[i], scope, rescale).sum(axis=0)
+                file(_Factor(scope[1:], rescale(summed), ~i))
+        return buckets
+
+
+def _joined(first: Scope, factors: Iterable[_Factor]) -> Scope:
+    return tuple(dict.fromkeys([*first, *(v for factor in factors for v in factor.scope)]))
+
+
+def _product(factors: list[_Factor], scope: Scope, rescale: _Rescale) -> Floats:
+    parts = sorted((aligned(one.values, one.scope, scope) for one in factors), key=np.size)
+    return functools.reduce(lambda a, b: rescale(a) * b, parts)
+
+
+def _scaled(values: Floats) -> Floats:
+    return values / max(values.max(), -values.min())
+
+
+def _entries(table: CredalFactor, rows: Floats) -> Floats:
+    return rows[table.row_at] if table.state_at is None else rows[table.row_at, table.state_at]
+
+
+def _best_rows(table: CredalFactor, rows: Floats, slopes: Floats) -> Floats:
+    """The members of a table's rows that are least for the slopes of its `_entries`."""
+    gambles = np.zeros_like(rows)
+    cells = table.row_at if table.state_at is None else (table.row_at, table.state_at)
+    np.add.at(gambles, cells, np.nan_to_num(slopes))
+    best = table.rows.minimizers(np.arange(len(rows)), gambles)
+    return np.where(gambles.any(axis=1, keepdims=True), best, rows)
