@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,9 @@ from .plan import plan
 _MAX_CELLS = 2**25
 """The most cells that the elimination of one member may visit."""
 
+_SLICE = 2**17
+"""A larger product is summed in slices, which stay in the cache and let the clock be seen."""
+
 _MAX_STEPS = 4
 """The most steps that `climb` takes for one goal. The first gains nearly everything."""
 
@@ -33,6 +36,10 @@ class _Factor(NamedTuple):
     scope: Scope
     values: Floats
     source: int
+
+
+def _scaled(values: Floats) -> Floats:
+    return values / max(values.max(), -values.min())
 
 
 class MemberEvaluator:
@@ -59,14 +66,14 @@ class MemberEvaluator:
     def possible(self) -> bool:
         """Whether some member gives the product a positive value."""
         supports = [np.sign(table.rows.centre) for table in self._product.tables]
-        return bool(_product(self._buckets(supports, (), np.sign)[-1], (), np.sign).any())
+        return bool(self._marginal(self._buckets(supports, (), np.sign)[-1], (), np.sign).any())
 
     def offer(self, member: Floats, goals: list[Goal]) -> None:
         """Offer a member to some goals, unless its probabilities underflow."""
         tables, targets = self._product.tables_of(member), self._product.targets
         try:
             with np.errstate(under="raise", invalid="raise"):
-                joint = _product(self._buckets(tables, targets, _scaled)[-1], targets, _scaled)
+                joint = self._marginal(self._buckets(tables, targets)[-1], targets)
         except FloatingPointError:
             return
         for goal in goals:
@@ -89,7 +96,7 @@ class MemberEvaluator:
         """The member whose every row is best if the others stay as in the goal's member."""
         assert goal.member is not None
         product, tables = self._product, self._product.tables_of(goal.member)
-        buckets = self._buckets(tables, product.targets, _scaled)
+        buckets = self._buckets(tables, product.targets)
         gamble = goal.numerator - math.exp(goal.inner) * goal.denominator
         shape = [product.sizes[v] for v in product.targets]
         # The derivatives by each factor, each up to a positive scale of its own.
@@ -97,15 +104,14 @@ class MemberEvaluator:
         for position, bucket in reversed(list(enumerate(buckets))):
             for factor in in_time(bucket, self._deadline):
                 others = [slopes[~position], *(one for one in bucket if one is not factor)]
-                scope = _joined(factor.scope, others)
-                summed = tuple(range(len(factor.scope), len(scope)))
-                slope = _product(others, scope, _scaled).sum(axis=summed)
-                whole = np.broadcast_to(slope, factor.values.shape)
+                whole = np.broadcast_to(self._marginal(others, factor.scope), factor.values.shape)
                 slopes[factor.source] = factor._replace(values=whole)
         pairs = enumerate(zip(product.tables, tables, strict=True))
         return np.concatenate([_best_rows(*pair, slopes[i].values).ravel() for i, pair in pairs])
 
-    def _buckets(self, tables: list[Floats], kept: Scope, rescale: _Rescale) -> list[list[_Factor]]:
+    def _buckets(
+        self, tables: list[Floats], kept: Scope, rescale: _Rescale = _scaled
+    ) -> list[list[_Factor]]:
         """The factors that each step multiplies. The last bucket has those that are left."""
         position = {v: i for i, v in enumerate(self._order) if v not in kept}
         buckets: list[list[_Factor]] = [[] for _ in range(len(self._order) + 1)]
@@ -119,23 +125,36 @@ class MemberEvaluator:
             file(_Factor(table.variables, _entries(table, rows), i))
         for i, v in in_time(enumerate(self._order), self._deadline):
             if buckets[i]:
-                scope = _joined((v,), buckets[i])
-                summed = _product(buckets[i], scope, rescale).sum(axis=0)
-                file(_Factor(scope[1:], rescale(summed), ~i))
+                scope = tuple(u for u in _variables(buckets[i]) if u != v)
+                file(_Factor(scope, rescale(self._marginal(buckets[i], scope, rescale)), ~i))
         return buckets
 
+    def _marginal(self, factors: list[_Factor], kept: Scope, rescale: _Rescale = _scaled) -> Floats:
+        """The product of some factors, up to scale, summed over the variables that are not kept."""
+        summed = tuple(v for v in _variables(factors) if v not in kept)
+        parts = (aligned(one.values, one.scope, summed + kept) for one in factors)
+        first, *rest = sorted(parts, key=np.size)
+        while rest and np.broadcast(first, rest[0]).size <= _SLICE:
+            first = rescale(first) * rest.pop(0)
+        total = self._sum([rescale(first), *rest], len(summed))
+        return total.reshape(total.shape[len(summed) :])
 
-def _joined(first: Scope, factors: Iterable[_Factor]) -> Scope:
-    return tuple(dict.fromkeys([*first, *(v for factor in factors for v in factor.scope)]))
+    def _sum(self, parts: list[Floats], n_summed: int) -> Floats:
+        """The product of aligned arrays, summed over its first axes, which are left of length 1."""
+        shape = np.broadcast_shapes(*(part.shape for part in parts))
+        if math.prod(shape) <= _SLICE:
+            return functools.reduce(np.multiply, parts).sum(tuple(range(n_summed)), keepdims=True)
+        axis = next(a for a in [*range(n_summed, len(shape)), *range(n_summed)] if shape[a] > 1)
+        cuts = [np.split(part, part.shape[axis], axis) for part in parts]
+        slices = [
+            self._sum([own[i % len(own)] for own in cuts], n_summed)
+            for i in in_time(range(shape[axis]), self._deadline)
+        ]
+        return np.sum(slices, axis=0) if axis < n_summed else np.concatenate(slices, axis)
 
 
-def _product(factors: list[_Factor], scope: Scope, rescale: _Rescale) -> Floats:
-    parts = sorted((aligned(one.values, one.scope, scope) for one in factors), key=np.size)
-    return functools.reduce(lambda a, b: rescale(a) * b, parts)
-
-
-def _scaled(values: Floats) -> Floats:
-    return values / max(values.max(), -values.min())
+def _variables(factors: list[_Factor]) -> Scope:
+    return tuple(dict.fromkeys(v for factor in factors for v in factor.scope))
 
 
 def _entries(table: CredalFactor, rows: Floats) -> Floats:

@@ -24,10 +24,10 @@ from .rows import LOWER, ROOM, SLACK, RowArrays
 
 _MAX_VALUES = 2**24
 _MAX_STEP = 2**23
-"""The limits on a program's memory, and on the numbers in a step, which cannot be interrupted."""
+"""The limits on the numbers in a program, and in one of its steps."""
 
 _MAX_PIVOTS = 32
-_NUMBERS_PER_CALL = 1_000_000
+_NUMBERS_PER_CALL = 500_000
 
 
 @dataclass(frozen=True)
@@ -292,6 +292,7 @@ class RatioProgram:
             blame=np.zeros(self._n_values),
             scales=np.zeros(len(steps)),
             stale=np.ones(len(steps), dtype=bool),
+            n_done=np.zeros(1, dtype=np.int64),
             gradient=np.zeros(self._n_slots),
             regrets=np.zeros(self._n_rows),
             terms=np.zeros((N_LINES, steps["n_states"].max())),

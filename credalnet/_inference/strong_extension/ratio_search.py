@@ -29,6 +29,9 @@ HOPELESS = 2**32
 _DENSE, _FEW_RATIOS, _SECONDS_PER_OPERAND = 2**25, 2000, 3e-8
 """A plan of at most this cost is tried with ratios in its small steps only, at about this speed."""
 
+_SECONDS_PER_VALUE = 4e-8
+"""About what the part of a branching that cannot be interrupted takes."""
+
 _FAINT, _LARGE = 0.01, 20_000
 """The influence below which a variable is blurred, if a plan's cost is large."""
 
@@ -67,7 +70,10 @@ class RatioSearch(BranchAndBound):
         self.refining = bool(goals) and next(self._refinements, False)
 
     def can_advance(self, goal: Goal) -> bool:
-        return not self.refining and super().can_advance(goal)
+        if self.refining or not super().can_advance(goal):
+            return False
+        n_values = len(self._workspace.program.template.values)
+        return _SECONDS_PER_VALUE * n_values < self._deadline.remaining
 
     def _refine_all(self) -> Iterator[bool]:
         """Try larger and larger programs, and yield after each but the last.

@@ -125,7 +125,7 @@ def rows_of(network: CredalNetwork, node: Variable, deadline: Deadline | None = 
         if 1 < counts.shape[-1] <= _MAX_LISTED:
             return _of_counts(counts.reshape(-1, counts.shape[-1]), learned.s)
     sets, deadline = network.rows(node), deadline or Deadline(np.inf)
-    if len(sets) <= 64:
+    if len(sets) <= 64 or len(set(map(id, sets[:_FEW_SETS]))) == _FEW_SETS:
         return _converted(sets, deadline)
     # A large table often repeats a few sets.
     identities = np.fromiter(map(id, sets), np.int64, len(sets))

@@ -195,7 +195,9 @@ def test_the_ratio_bound_encloses_the_answer_and_mostly_meets_it(listed, monkeyp
 
 
 @pytest.mark.usefixtures("_only_ratios")
-def test_without_any_outer_bound_numpy_still_finds_the_extreme_members(monkeypatch):
+@pytest.mark.parametrize("cells", [2, 2**17], ids=["slices", "whole"])
+def test_without_any_outer_bound_numpy_still_finds_the_extreme_members(cells, monkeypatch):
+    monkeypatch.setattr(member_evaluator, "_SLICE", cells)
     monkeypatch.setattr(ratio_search.RatioSearch, "_try", lambda *_: None)
     shares = []
     for seed in SEEDS:

@@ -14,7 +14,12 @@ import pytest
 
 import credalnet as cn
 from credalnet._inference.query import Deadline
-from credalnet._inference.strong_extension import branch_and_bound, ratio_search, rows
+from credalnet._inference.strong_extension import (
+    branch_and_bound,
+    ratio_program,
+    ratio_search,
+    rows,
+)
 from credalnet._inference.strong_extension.factors import Question, factorize
 from credalnet._inference.strong_extension.goal import Goal, LogRatioGoal
 from credalnet._inference.strong_extension.linear_search import LinearSearch
@@ -130,6 +135,12 @@ def test_rows_that_are_boxes(begin, monkeypatch):
 def test_values_that_are_kept_from_wider_branches(begin, monkeypatch):
     monkeypatch.setattr(branch_and_bound, "_NEGLIGIBLE", 0.5)
     assert np.median(losses(diagnosis, begin, 15)) < 0.01
+
+
+def test_a_step_may_be_interrupted_after_every_cell(monkeypatch):
+    whole = losses(diagnosis, by_ratios, 3)
+    monkeypatch.setattr(ratio_program, "_NUMBERS_PER_CALL", 0)
+    np.testing.assert_array_equal(losses(diagnosis, by_ratios, 3), whole)
 
 
 def test_the_linear_bound_loses_the_square_of_the_widths():

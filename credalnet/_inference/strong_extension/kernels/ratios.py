@@ -98,6 +98,7 @@ class Program(NamedTuple):
     blame: Floats  # how much the result gains if a value is tightened by a share of itself
     scales: Floats  # what each step's absolute bounds are divided by; 0 until it is known
     stale: Bools  # the steps that need computing again
+    n_done: Ints  # a single number: the cells of the first stale step that are computed
     gradient: Floats  # the result's derivative by each row, summed over its uses
     regrets: Floats  # what the uses of each row gain by not all choosing the same member
     terms: Floats  # scratch space for one fraction
@@ -351,14 +352,14 @@ def _rounded(value: float, column: int, scale: float) -> float:
 
 
 @lean_helper
-def _run(p: Program, s: int, backward: bool, negligible: float) -> None:
-    """Compute the values of a step that are not kept, or pass on the blame for them.
+def _run(p: Program, s: int, first: int, last: int, backward: bool, negligible: float) -> None:
+    """Compute the values of some cells that are not kept, or pass on the blame for them.
 
     Cells that are blurred into one give it the worst of their values, and share its blame equally.
     """
     step, scale, status, blames = p.steps[s], p.scales[s], p.status, p.blame
     width, merges, start = step.width, step.merges, step.start
-    for kept_cell in range(step.n_cells // merges):
+    for kept_cell in range(first, last):
         known, at = 0, start + kept_cell * width
         for j in range(width):
             out, blame = np.uint64(at + j), 0.0
@@ -389,10 +390,13 @@ def eliminate(p: Program, budget: int) -> bool:
         step = p.steps[s]
         if not p.stale[s]:
             continue
-        if budget <= 0:
+        n_cells, each = step.n_cells // step.merges, step.merges * step.n_states * step.width
+        first = p.n_done[0]
+        last = min(first + max(budget, 0) // each + 1, n_cells)
+        _run(p, s, first, last, np.bool_(False), 0.0)
+        budget, p.n_done[0] = budget - (last - first) * each, last % n_cells
+        if last < n_cells:
             return False
-        budget -= step.n_cells * step.n_states * step.width
-        _run(p, s, np.bool_(False), 0.0)
         if p.scales[s] == 0:  # The first pass scales the absolute bounds to at most one.
             for at in range(step.start, step.stop, step.width):
                 p.scales[s] = max(p.scales[s], p.values[at + HIGH], 1e-200)
@@ -416,7 +420,8 @@ def worst_row(p: Program, result: int, negligible: float) -> int:
         p.blame.fill(0.0)
         p.blame[result] = 1.0
     for s in range(len(p.steps) - 1, -1, -1):
-        _run(p, s, np.bool_(True), negligible)
+        n_cells = p.steps[s].n_cells // p.steps[s].merges
+        _run(p, s, np.int64(0), n_cells, np.bool_(True), negligible)
     worst, most, best = -1, 0.0, p.terms[COST]
     for row in range(len(p.rows)):
         slopes, regret = p.gradient[p.rows[row, SLOT] :], p.regrets[row]
