@@ -70,8 +70,8 @@ def print_gaps(queries, answer):
     lines = pd.DataFrame(
         {
             "network": query["network"],
-            "coarse": gap(answer(query, time_limit=2, tolerance=0.01)),
-            "fine": gap(answer(query, time_limit=1, tolerance=0.001)),
+            "coarse": gap(answer(query, time_limit=2)),
+            "fine": gap(answer(query, time_limit=1)),
         }
         for query in queries
     )
@@ -120,13 +120,15 @@ def wide(folder, _):
 
 
 def threads(folder, queries):
-    """The time that one thread and two take on the queries that need longest."""
-    print("| Target | Tolerance | One thread | Two threads | Ratio |\n|---|---|---|---|---|")
-    slow = {query["target"]: query for query in queries if query["network"] == "insurance"}
-    for target, tolerance in [("Age", 0.0093), ("Mileage", 0.02)]:
-        options = {"tolerance": tolerance, "time_limit": 60}
-        one, two = (solve(folder, slow[target], n_jobs=n, **options)[1] for n in (1, 2))
-        print(f"| {target} | {tolerance} | {one:.1f} s | {two:.1f} s | {one / two:.2f} |")
+    """For each network's first query, the time to the gap that one thread leaves after 8 s."""
+    print("| Query | One thread | Two threads | Ratio |\n|---|---|---|---|")
+    for name, query in {query["network"]: query for query in reversed(queries)}.items():
+        tolerance = gap(solve(folder, query, time_limit=8)[0]) * 1.001
+        options = {"tolerance": tolerance, "time_limit": 30}
+        one, two = np.median(
+            [[solve(folder, query, n_jobs=n, **options)[1] for n in (1, 2)] for _ in range(3)], 0
+        )
+        print(f"| {name}, to {tolerance:.2g} | {one:.1f} s | {two:.1f} s | {one / two:.2f} |")
 
 
 def main():

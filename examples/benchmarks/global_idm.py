@@ -16,7 +16,7 @@ import pandas as pd
 
 import credalnet as cn
 from credalnet._inference.global_idm import expansion
-from credalnet._inference.strong_extension import clock, compilation
+from credalnet._inference.strong_extension import clock
 from credalnet.models import MNCC
 from credalnet.solvers import Query, solvers
 
@@ -133,26 +133,33 @@ def diagnoses(name, n_rows, n_queries, seed=0):
         yield network, causes[rng.integers(len(causes))], row[findings].to_dict()
 
 
+def beyond(result, other):
+    """The most by which one result's bounds lie outside another's."""
+    return max((other.lower - result.lower).max(), (result.upper - other.upper).max(), 0)
+
+
 def diagnosis(time_limit, n_rows, n_queries, seed):
     everything = []
     for name in DIAGNOSED:
         runs = []
         for network, target, evidence in diagnoses(name, n_rows, n_queries, seed):
-            result, local = (
+            untied = network.replace(prior="local")
+            result, local, again = (
                 cn.posterior(one, target, evidence, time_limit=time_limit)
-                for one in (network, network.replace(prior="local"))
+                for one in (network, untied, untied)
             )
-            excess = max((local.lower - result.lower).max(), (result.upper - local.upper).max())
-            runs.append((gap(result), width(result), width(local), max(excess, 0)))
+            noise = max(beyond(again, local), beyond(local, again))
+            runs.append((gap(result), width(result), width(local), beyond(result, local), noise))
         everything += runs
         yield summary(name, runs)
     yield summary("all", everything)
 
 
 def summary(name, runs):
-    gaps, widths, local_widths, excesses = np.transpose(runs)
+    gaps, widths, local_widths, *excesses = np.transpose(runs)
     medians = (f"{np.median(values):.2g}" for values in (gaps, widths, local_widths))
-    return name, f"{(gaps <= 0.02).sum()} of {len(gaps)}", *medians, f"{excesses.max():.1g}"
+    largest = (f"{values.max():.1g}" for values in excesses)
+    return name, f"{(gaps <= 0.02).sum()} of {len(gaps)}", *medians, *largest
 
 
 def main():
@@ -164,14 +171,15 @@ def main():
     parser.add_argument("--cpu-clock", action="store_true", help="count limits in CPU time")
     options = parser.parse_args()
     clock.PATIENT = True
-    for kernels in (compilation.CIRCUITS, compilation.RATIOS, expansion.KERNELS):
-        kernels.ready()
+    # Compiling is not timed.
+    expansion.KERNELS.ready()
+    cn.posterior(cn.CredalNetwork(cn.DAG(states={0: 3}), {0: [0.2, 0.3, 0.5]}), 0)
     if options.cpu_clock:
         time.monotonic = time.process_time
     time_limit = options.time_limit
     if options.diagnosis:
         print_table(
-            ["Network", "Gap at most 0.02", "Gap", "Width", "Width, local", "Most beyond local"],
+            ["Network", "Within 0.02", "Gap", "Width", "Width, local", "Beyond local", "Noise"],
             diagnosis(time_limit, options.diagnosis, options.queries, options.seed),
         )
         return

@@ -23,19 +23,16 @@ from .clock import GRACE, OutOfTimeError
 from .compilation import CIRCUITS, RATIOS
 from .factors import Factorization, Known, Question, factorize
 from .goal import Goal, LogRatioGoal
+from .linear_search import LINEAR
 from .member_evaluator import MemberEvaluator
 from .rows import centres, member_of
 from .schedule import Schedule
-from .small.solver import SMALL, settle_goals
+from .small.solver import SMALL, Witnesses, settle_goals
 
 _MAX_LEAVES = 2**20
 
 _MANY_NODES, _NEAR_NODES, _NEAR_SECONDS = 1000, 100, 0.5
 """With so many nodes, time may run out while they are read, so the nearest are bounded first."""
-
-
-_Witnesses = dict[Goal, Callable[[], Member]]
-"""For each goal that has a member, what builds it."""
 
 
 class _AllZeroError(Exception):
@@ -57,7 +54,7 @@ def expectations(network: CredalNetwork, query: Query, deadline: Deadline) -> li
     solved = [goal and distinct.setdefault(goal.key, goal) for goal in goals]
     question = Question.of(network, query.targets, query.evidence())
     deadline = _after_compiling(query, deadline)
-    witnesses = settle_goals(question, list(distinct.values()), deadline)
+    witnesses = settle_goals(question, list(distinct.values()), deadline, query.n_jobs)
     left = [goal for goal in distinct.values() if goal not in witnesses]
     try:
         if left or not witnesses:
@@ -95,12 +92,13 @@ def _after_compiling(query: Query, deadline: Deadline) -> Deadline:
     """The query's deadline, which starts again if the kernels are to be waited for."""
     if not clock.PATIENT:
         return deadline
-    CIRCUITS.ready(), RATIOS.ready(), SMALL.ready()
+    for kernels in (CIRCUITS, RATIOS, LINEAR, SMALL):
+        kernels.ready()
     return Deadline(query.time_limit)
 
 
 def _infimum(
-    goal: Goal, value: Callable[[float], float], witnesses: _Witnesses, query: Query
+    goal: Goal, value: Callable[[float], float], witnesses: Witnesses, query: Query
 ) -> Infimum:
     if goal.member is None:
         return Infimum(value(goal.outer), value(math.inf), estimate=math.nan)
@@ -110,7 +108,7 @@ def _infimum(
     return Infimum(min(value(goal.outer), inner), inner, witnesses[goal])
 
 
-def _solve(question: Question, goals: list[Goal], query: Query, deadline: Deadline) -> _Witnesses:
+def _solve(question: Question, goals: list[Goal], query: Query, deadline: Deadline) -> Witnesses:
     """Work on the goals until they are settled or the time is up."""
     # Loading the kernels counts against the limit, but leaves a moment for the search.
     CIRCUITS.ready()

@@ -18,7 +18,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from ..query import Deadline, Query
-from . import clock
 from .branch_and_bound import BranchAndBound
 from .circuit import MAX_OPERANDS, circuit_if_it_fits
 from .clock import GRACE, OutOfTimeError
@@ -67,13 +66,14 @@ class _Account:
 
     proof_seconds: float
     seconds: dict[BranchAndBound, float]
+    head_start: float  # the seconds of proofs that come before any branching
     favour: float = _FAVOUR
     proofs: ProofSeries | None = None
     claimed: set[object] = field(default_factory=set)  # the work that no other thread may take
 
     @property
     def owes_branching(self) -> bool:
-        return sum(self.seconds.values()) <= self.favour * self.proof_seconds
+        return sum(self.seconds.values()) <= self.favour * (self.proof_seconds - self.head_start)
 
 
 class _Stoppable(Deadline):
@@ -98,10 +98,6 @@ class Schedule:
     def __init__(
         self, whole: Factorization, query: Query, deadline: Deadline, last_moment: Deadline
     ) -> None:
-        if clock.PATIENT and not LINEAR.done:
-            left = deadline.remaining, last_moment.remaining
-            LINEAR.ready()
-            deadline, last_moment = map(Deadline, left)
         self._query = query
         self._last_moment = last_moment
         self.product = absorb(whole, Deadline(deadline.remaining / 2))
@@ -132,9 +128,12 @@ class Schedule:
     def run(self, goals: list[Goal]) -> None:
         """Work on the goals until all are settled or the time is up."""
         # Work on a large plan begins in debt, and proofs on a tiny one with a head start.
-        cost, head_start = min(self._causal.cost, MAX_OPERANDS), 0.4 if self._proofs_first else 0.0
-        debts = {self._ratios: head_start, self._linear: _LINEAR_SECONDS * cost}
-        self._accounts = {g: _Account(_SECONDS_PER_OPERAND * cost, dict(debts)) for g in goals}
+        cost = min(self._causal.cost, MAX_OPERANDS)
+        debts = {self._ratios: 0.0, self._linear: _LINEAR_SECONDS * cost}
+        head_start = self._proofs_first * min(0.05, self._deadline.remaining / 8 / (len(goals) + 1))
+        self._accounts = {
+            goal: _Account(_SECONDS_PER_OPERAND * cost, dict(debts), head_start) for goal in goals
+        }
         if not CIRCUITS.ready() and not self._start_uncompiled(goals):
             return
         if self._local is None:

@@ -136,6 +136,15 @@ def test_cases_that_stay_open_are_searched_one_by_one(monkeypatch, handed_on):
     assert handed_on
 
 
+@pytest.mark.parametrize("n_jobs", [2, 5, 50])
+def test_threads_share_the_goals(n_jobs, handed_on):
+    _, network = layered(1, 9, 3, 0.1)
+    alone, shared = (cn.posterior(network, [0, 3], {8: 0}, n_jobs=n) for n in (1, n_jobs))
+    pd.testing.assert_frame_equal(shared.to_frame(), alone.to_frame(), rtol=1e-9)
+    assert oracle.is_member(network, shared[1, 1].upper_witness())
+    assert not handed_on
+
+
 def test_the_general_search_finishes_the_goals_that_are_left(monkeypatch, handed_on):
     def only_the_first(*arguments):
         levels, members = settle(*arguments)

@@ -15,7 +15,7 @@ from scipy.stats import binom
 import credalnet as cn
 from credalnet._inference.query import Deadline, make_query
 from credalnet._inference.registry import choose_solver
-from credalnet._inference.strong_extension import any_dag, polytree, ratio_search
+from credalnet._inference.strong_extension import any_dag, polytree, ratio_search, schedule
 from tests.inference.strong_extension import oracle
 from tests.support import SHARED, needs_shared
 
@@ -160,6 +160,13 @@ def test_no_time_gives_valid_bounds_and_says_so():
     assert not hurried.exact
     assert (hurried.lower <= full.inner_lower).all()
     assert (full.lower <= hurried.inner_lower).all()
+
+
+def test_proofs_that_go_first_leave_the_ratio_bound_its_turn():
+    account = schedule._Account(0.04, {"ratios": 0.0}, head_start=0.05, favour=1 / 8)
+    assert not account.owes_branching
+    account.proof_seconds = 0.06
+    assert account.owes_branching
 
 
 def test_ctrl_c_stops_a_search_without_a_time_limit():

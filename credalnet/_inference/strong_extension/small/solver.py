@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from collections import ChainMap
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -32,6 +35,9 @@ _WORK_PER_SECOND = 5e7
 
 _SECONDS, _SECONDS_IF_ROUGH = 0.5, 0.04
 """What one goal may take. If a rough answer will do, the ratio bound is often quicker."""
+
+Witnesses = dict[Goal, Callable[[], Member]]
+"""For each goal that has a member, what builds it."""
 
 
 class SmallQuery:
@@ -74,6 +80,12 @@ class SmallQuery:
             return None
         return cls(tables, question.nodes, question.targets, goals, seconds)
 
+    def part(self, start: int, stop: int) -> SmallQuery:
+        """The same query with only some of its goals."""
+        part = copy.copy(self)
+        part._goals = Goals(*(lines[start:stop] for lines in self._goals))
+        return part
+
     def new_experience(self) -> Experience:
         """That of no case yet."""
         return Experience.none(len(self._goals.thresholds), len(self.nodes))
@@ -96,15 +108,29 @@ class SmallQuery:
 
 
 def settle_goals(
-    question: Question, goals: Sequence[Goal], deadline: Deadline
-) -> dict[Goal, Callable[[], Member]]:
-    """Settle the goals in turn, until one takes too long. Returns their witnesses."""
-    small = SmallQuery.of(question, goals, deadline.remaining)
-    if small is None:
+    question: Question, goals: Sequence[Goal], deadline: Deadline, n_jobs: int
+) -> Witnesses:
+    """Settle each thread's share of the goals in turn, until one takes too long."""
+    if (small := SmallQuery.of(question, goals, deadline.remaining)) is None:
         return {}
+    if (n_threads := min(n_jobs, len(goals))) == 1:
+        return _settle_in_turn(small, question, goals, deadline)
+    # Neighbouring goals tend to suit the same order of elimination, so they stay together.
+    ends = [len(goals) * i // n_threads for i in range(n_threads + 1)]
+
+    def settle_share(start: int, stop: int) -> Witnesses:
+        return _settle_in_turn(small.part(start, stop), question, goals[start:stop], deadline)
+
+    with ThreadPoolExecutor(n_threads) as pool:
+        return dict(ChainMap(*pool.map(settle_share, ends, ends[1:])))
+
+
+def _settle_in_turn(
+    small: SmallQuery, question: Question, goals: Sequence[Goal], deadline: Deadline
+) -> Witnesses:
     states = np.array([[question.known.get(node, HIDDEN) for node in question.nodes]], np.int64)
     levels, members = small.settle(states, small.new_experience(), Deadline(deadline.remaining / 2))
-    witnesses: dict[Goal, Callable[[], Member]] = {}
+    witnesses: Witnesses = {}
     for goal, (outer, inner), choices in zip(goals, levels[0].tolist(), members, strict=True):
         if not math.isnan(outer):
             goal.offer(inner, choices)
