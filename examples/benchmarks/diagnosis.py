@@ -81,7 +81,7 @@ def print_gaps(queries, answer):
     for name, own in [*lines.groupby("network", sort=False), ("All", lines)]:
         coarse, fine = (own.coarse <= 0.01).sum(), (own.fine <= 0.001).sum()
         print(
-            f"| {name} | {coarse} of {len(own)} | {own.coarse.max():.3f} | {fine} of {len(own)} |"
+            f"| {name} | {coarse} of {len(own)} | {own.coarse.max():.2g} | {fine} of {len(own)} |"
         )
 
 
@@ -120,15 +120,18 @@ def wide(folder, _):
 
 
 def threads(folder, queries):
-    """For each network's first query, the time to the gap that one thread leaves after 8 s."""
+    """For each network's first query, the time to a gap that takes one thread several seconds."""
     print("| Query | One thread | Two threads | Ratio |\n|---|---|---|---|")
     for name, query in {query["network"]: query for query in reversed(queries)}.items():
-        tolerance = gap(solve(folder, query, time_limit=8)[0]) * 1.001
+        tolerance, seconds = 1.0, 0.0
+        while seconds < 4:
+            found, seconds = solve(folder, query, time_limit=8, tolerance=0.9 * tolerance)
+            tolerance = gap(found)
         options = {"tolerance": tolerance, "time_limit": 30}
         one, two = np.median(
             [[solve(folder, query, n_jobs=n, **options)[1] for n in (1, 2)] for _ in range(3)], 0
         )
-        print(f"| {name}, to {tolerance:.2g} | {one:.1f} s | {two:.1f} s | {one / two:.2f} |")
+        print(f"| {name}, to {tolerance:.3g} | {one:.1f} s | {two:.1f} s | {one / two:.2f} |")
 
 
 def main():

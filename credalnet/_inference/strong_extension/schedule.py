@@ -339,8 +339,8 @@ class Schedule:
         return functools.partial(self._linear.plant, goal)
 
     def _can_afford_linear(self) -> bool:
-        """Laying out its program may be in vain, so that gets only a small share of the time."""
-        return 6 * _LAYOUT_SECONDS * self._causal.cost < self._deadline.remaining
+        """Laying out its program may be in vain, so that may take only a third of the time."""
+        return 3 * _LAYOUT_SECONDS * self._causal.cost < self._deadline.remaining
 
     def _start_linear(self) -> None:
         self._linear_fits = self._linear.start()
