@@ -33,7 +33,7 @@ _SECONDS_PER_VALUE = 4e-8
 """About what the part of a branching that cannot be interrupted takes."""
 
 _FAINT, _LARGE = 0.01, 20_000
-"""The influence below which a variable is blurred, if a plan's cost is large."""
+"""The influence below which a variable is blurred, if an affordable plan's cost is large."""
 
 _FEWEST_CELLS, _FIRST_CELLS, _GROWTH = 16, 2**13, 6
 """The cells of a first cramped program: for a step at least, and in all. Each next has more."""
@@ -82,7 +82,8 @@ class RatioSearch(BranchAndBound):
         Both are tried if they fit, and the better goes on growing while there is time.
         """
         order, n_variables = self._order(), len(self._product.sizes)
-        if order.cost <= AFFORDABLE and self._try(order, order.cost, math.inf) is not None:
+        faint = _FAINT if order.cost > _LARGE else 0.0
+        if order.cost <= AFFORDABLE and self._try(order, order.cost, math.inf, faint) is not None:
             return
         widest, with_ratios = max(_FIRST_CELLS // n_variables, _FEWEST_CELLS), math.inf
         began = time.monotonic()
@@ -102,9 +103,9 @@ class RatioSearch(BranchAndBound):
                 return
             seconds = time.monotonic() - began
 
-    def _try(self, order: Plan, widest: int, with_ratios: float) -> bool | None:
+    def _try(self, order: Plan, widest: int, with_ratios: float, faint: float = 0) -> bool | None:
         """Bound the goals by a program, and keep it if it is the best. None if it does not fit."""
-        faint, deadline = _FAINT if order.cost > _LARGE else 0.0, self._deadline
+        deadline = self._deadline
         try:
             program = RatioProgram(
                 self._product, order, widest, deadline, faint=faint, widest_with_ratios=with_ratios
