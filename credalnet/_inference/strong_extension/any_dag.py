@@ -18,7 +18,7 @@ from ..evidence import impossible
 from ..query import Deadline, Query
 from ..tasks import Infimum
 from . import clock
-from .chain_schedule import bound_if_chain
+from .chains.schedule import bound_if_chain
 from .clock import GRACE, OutOfTimeError
 from .compilation import CIRCUITS, RATIOS
 from .factors import Factorization, Known, Question, factorize

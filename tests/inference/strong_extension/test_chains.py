@@ -11,10 +11,11 @@ import pytest
 
 import credalnet as cn
 from credalnet._inference.query import Deadline, make_query
-from credalnet._inference.strong_extension import any_dag, chain_schedule
-from credalnet._inference.strong_extension.chain import chain_of
-from credalnet._inference.strong_extension.chain_proof import ChainProof
-from credalnet._inference.strong_extension.chain_relaxation import Relaxation
+from credalnet._inference.strong_extension import any_dag
+from credalnet._inference.strong_extension.chains import schedule
+from credalnet._inference.strong_extension.chains.proof import ChainProof
+from credalnet._inference.strong_extension.chains.relaxation import Relaxation
+from credalnet._inference.strong_extension.chains.steps import chain_of
 from credalnet._inference.strong_extension.factors import Question, factorize
 from credalnet._inference.strong_extension.goal import Goal
 from tests.inference.strong_extension import oracle
@@ -131,8 +132,8 @@ def _rows(request, monkeypatch):
 @pytest.fixture
 def _small_chains(monkeypatch):
     """Chains that can be enumerated take the method for chains too."""
-    monkeypatch.setattr(chain_schedule, "_FEWEST_STATES", 2)
-    monkeypatch.setattr(chain_schedule, "_is_absorbed", lambda *_: False)
+    monkeypatch.setattr(schedule, "_FEWEST_STATES", 2)
+    monkeypatch.setattr(schedule, "_is_absorbed", lambda *_: False)
 
 
 @pytest.fixture
@@ -215,16 +216,16 @@ def test_chains_alone_enclose_the_answer():
 @pytest.mark.usefixtures("_small_chains", "_no_general_search")
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
 def test_steps_beyond_reach_may_be_anything(seed, monkeypatch):
-    monkeypatch.setattr(chain_schedule, "_FIRST_REACH", 1)
-    monkeypatch.setattr(chain_schedule, "_MOST_REACH", 1 + seed % 2)
+    monkeypatch.setattr(schedule, "_FIRST_REACH", 1)
+    monkeypatch.setattr(schedule, "_MOST_REACH", 1 + seed % 2)
     check_answer(*random_case(seed + 2000), tolerance=0.005)
 
 
 @pytest.mark.usefixtures("_small_chains")
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 4])
 def test_the_general_search_finishes_what_is_left(seed, monkeypatch):
-    monkeypatch.setattr(chain_schedule, "_FIRST_REACH", 1 + seed % 2)
-    monkeypatch.setattr(chain_schedule, "_MOST_REACH", 1)
+    monkeypatch.setattr(schedule, "_FIRST_REACH", 1 + seed % 2)
+    monkeypatch.setattr(schedule, "_MOST_REACH", 1)
     assert not check_answer(*random_case(seed + 3000), tolerance=0.01, time_limit=60) > 0.01
 
 
@@ -261,7 +262,7 @@ def test_a_threshold_ends_the_work_and_progress_is_reported():
     gaps = []
     query = replace(make_query(network, 5, evidence, None), progress=gaps.append)
     goals = [Goal.of_gambles(np.eye(6)[:1], least + off, 0.0)[0] for off in (-1e-3, 1e-3)]
-    above, below = chain_schedule.bound_if_chain(product, goals, query, UNLIMITED).values()
+    above, below = schedule.bound_if_chain(product, goals, query, UNLIMITED).values()
     assert least - 1e-3 < above.value(above.outer) < least - 1e-6
     assert below.settled
     assert below.outer == -math.inf

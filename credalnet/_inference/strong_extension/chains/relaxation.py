@@ -22,10 +22,10 @@ import numpy as np
 
 from credalnet._types import Bools, Floats
 
-from ..query import Deadline
-from .chain import RESCALE_EVERY, Chain, rescaled
-from .chain_envelopes import Envelope
-from .clock import OutOfTimeError
+from ...query import Deadline
+from ..clock import OutOfTimeError
+from .envelopes import Envelope
+from .steps import RESCALE_EVERY, Chain, rescaled
 
 Minimizer = Callable[[Floats], tuple[Bools, Floats]]
 """For each line of weights: whether it is non-negative on a whole cone, and where it is least."""

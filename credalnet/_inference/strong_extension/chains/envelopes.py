@@ -21,8 +21,8 @@ import numpy as np
 
 from credalnet._types import Floats
 
-from .chain import Step, rescaled
-from .rows import LOWER, ROOM, SLACK, RowArrays
+from ..rows import LOWER, ROOM, SLACK, RowArrays
+from .steps import Step, rescaled
 
 _MAX_VERTICES = 16
 """A row with more vertices than this is bounded by the box around it."""

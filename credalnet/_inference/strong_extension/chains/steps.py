@@ -17,10 +17,10 @@ import numpy as np
 from credalnet._sets.interval_geometry import _crumbs
 from credalnet._types import Bools, Floats
 
-from ..query import Deadline
-from .clock import in_time
-from .factors import Factorization
-from .rows import LOWER, ROOM, SLACK, RowArrays
+from ...query import Deadline
+from ..clock import in_time
+from ..factors import Factorization
+from ..rows import LOWER, ROOM, SLACK, RowArrays
 
 RESCALE_EVERY = 4
 """A recursion divides out the scale of its messages once in so many steps."""

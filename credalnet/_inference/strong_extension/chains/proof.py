@@ -21,11 +21,11 @@ import numpy as np
 
 from credalnet._types import Bools, Floats
 
-from ..query import Deadline
-from .chain import Chain, Step, filtered, induce
-from .chain_members import tilted
-from .chain_relaxation import FIRST_SLACK, Cap, Relaxation, growing, raise_floors
-from .goal import Goal
+from ...query import Deadline
+from ..goal import Goal
+from .members import tilted
+from .relaxation import FIRST_SLACK, Cap, Relaxation, growing, raise_floors
+from .steps import Chain, Step, filtered, induce
 
 
 class _Cut(NamedTuple):

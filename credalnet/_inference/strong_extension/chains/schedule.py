@@ -14,15 +14,15 @@ import numpy as np
 
 from credalnet._types import Floats
 
-from ..query import Deadline, Query
-from .chain import Chain, chain_of
-from .chain_members import ChainSearch
-from .chain_proof import ChainProof
-from .chain_relaxation import Relaxation
-from .clock import OutOfTimeError
-from .factors import Factorization
-from .goal import Goal
-from .hanging_trees import absorb
+from ...query import Deadline, Query
+from ..clock import OutOfTimeError
+from ..factors import Factorization
+from ..goal import Goal
+from ..hanging_trees import absorb
+from .members import ChainSearch
+from .proof import ChainProof
+from .relaxation import Relaxation
+from .steps import Chain, chain_of
 
 _FEWEST_STATES, _MOST_STATES = 4, 48
 """Smaller chains are better solved exactly, and on larger ones a round takes too long."""

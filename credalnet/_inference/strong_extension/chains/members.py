@@ -13,11 +13,11 @@ import numpy as np
 
 from credalnet._types import Bools, Floats
 
-from ..query import Deadline
-from .chain import Chain, Choice, Step, filtered, induce, least_rows, rescaled
-from .clock import in_time
-from .factors import Factorization
-from .goal import Goal
+from ...query import Deadline
+from ..clock import in_time
+from ..factors import Factorization
+from ..goal import Goal
+from .steps import Chain, Choice, Step, filtered, induce, least_rows, rescaled
 
 _MAX_SWEEPS = 20
 

@@ -1,0 +1,1 @@
+"""Smoothing in hidden Markov chains: an exact past, and a linear relaxation of the future."""
