@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any, Self
 
 import numpy as np
 
@@ -47,14 +47,20 @@ def compile_ratios() -> None:
 class Compilation:
     """The state of one group of kernels.
 
+    If the group that it comes `after` has to be compiled, then so is this one, next. One query thus
+    fills the cache for those of later programs.
+
     Attributes
     ----------
     done : bool
         Whether they can be called without a wait.
     """
 
-    def __init__(self, compile_group: Callable[[], None]) -> None:
+    def __init__(self, compile_group: Callable[[], None], after: Self | None = None) -> None:
         self.done, self._compile = False, compile_group
+        self._later: list[Self] = []
+        if after is not None:
+            after._later.append(self)
         self._process: subprocess.Popen[bytes] | None = None
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
@@ -95,26 +101,32 @@ class Compilation:
         self._compile()
         self.done = True
 
-    def _start_process(self) -> None:
+    def _start_process(self, turn: IO[bytes] | int = subprocess.DEVNULL) -> None:
+        """The process begins when its input, the `turn`, ends."""
         if not sys.executable or getattr(sys, "frozen", False):
             return
         script = (
-            f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; "
+            f"import sys; sys.stdin.read(); sys.path[:] = {list(map(str, sys.path))!r}; "
             f"from {self._compile.__module__} import {self._compile.__name__} as run; run()"
         )
         # It must not hold this process's pipes open, nor die of a Ctrl-C that is meant for it.
-        nowhere = subprocess.DEVNULL
         with contextlib.suppress(OSError):
             self._process = subprocess.Popen(
                 [sys.executable, "-c", script],
-                stdin=nowhere,
-                stdout=nowhere,
-                stderr=nowhere,
+                stdin=turn,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
+            assert self._process.stdout is not None
+            with self._process.stdout as until_it_exits:
+                for later in self._later:
+                    if later._process is None:
+                        later._start_process(until_it_exits)
 
 
-CIRCUITS, RATIOS = Compilation(compile_circuits), Compilation(compile_ratios)
+CIRCUITS = Compilation(compile_circuits)
+RATIOS = Compilation(compile_ratios, after=CIRCUITS)
 
 
 class _Runner:

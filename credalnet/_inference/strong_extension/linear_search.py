@@ -13,7 +13,7 @@ from credalnet._types import Floats, Ints
 
 from ..query import Deadline
 from .branch_and_bound import Branch, BranchAndBound
-from .compilation import Compilation
+from .compilation import RATIOS, Compilation
 from .factors import SIDE, CredalFactor, Factorization
 from .goal import Goal
 from .kernels import linear, ratios
@@ -164,4 +164,4 @@ def compile_linear() -> None:
     linear.exclude_costly(program, arrays, 1.0)
 
 
-LINEAR = Compilation(compile_linear)
+LINEAR = Compilation(compile_linear, after=RATIOS)

@@ -1,5 +1,6 @@
 """How the kernels get compiled when the cache is empty."""
 
+import io
 import math
 import threading
 from types import SimpleNamespace
@@ -14,7 +15,7 @@ from credalnet._inference.strong_extension import clock, compilation
 @pytest.fixture
 def machine(monkeypatch):
     """An empty cache, and processes that end when the test says so."""
-    state = SimpleNamespace(cached=False, exit_code=None, commands=[], compiled_in=[])
+    state = SimpleNamespace(cached=False, exit_code=None, processes=[], compiled_in=[])
 
     def compile_group():
         if not state.cached and not _may_compile.get():
@@ -22,9 +23,11 @@ def machine(monkeypatch):
         if not state.cached:
             state.compiled_in.append(threading.current_thread())
 
-    def start(command, **_):
-        state.commands.append(command)
-        return SimpleNamespace(poll=lambda: state.exit_code)
+    def start(command, stdin, **_):
+        state.processes.append(
+            SimpleNamespace(poll=lambda: state.exit_code, stdin=stdin, stdout=io.BytesIO())
+        )
+        return state.processes[-1]
 
     monkeypatch.setattr(clock, "PATIENT", False)
     monkeypatch.setattr(compilation, "has_cache", lambda _: True)
@@ -38,7 +41,19 @@ def test_one_other_process_compiles_while_queries_go_on(machine):
     assert not machine.group.wait(Deadline(0))
     machine.cached, machine.exit_code = True, 0
     assert machine.group.ready()
-    assert (len(machine.commands), machine.compiled_in) == (1, [])
+    assert (len(machine.processes), machine.compiled_in) == (1, [])
+
+
+def test_a_later_group_is_compiled_next_without_being_asked_for(machine):
+    later = compilation.Compilation(machine.group._compile, after=machine.group)
+    assert not machine.group.ready()
+    first, second = machine.processes
+    assert second.stdin is first.stdout
+    assert first.stdout.closed
+    assert not later.ready()
+    machine.cached, machine.exit_code = True, 0
+    assert later.ready()
+    assert len(machine.processes) == 2
 
 
 @pytest.mark.parametrize("trouble", ["the process fails", "there is no cache"])

@@ -191,4 +191,4 @@ def compile_small() -> None:
     small.settle(np.array([[HIDDEN]]), small.new_experience(), Deadline(1.0))
 
 
-SMALL = Compilation(compile_small)
+SMALL = Compilation(compile_small, after=CIRCUITS)
