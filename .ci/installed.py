@@ -14,7 +14,7 @@ assert checkout not in package.parents, f"{package} is the checkout, not an inst
 for source, installed in (("credalnet", package), ("models", package / "models")):
     for file in (checkout / source).rglob("*.py*"):
         name = file.relative_to(checkout / source)
-        assert file.suffix == ".pyc" or (installed / name).exists(), f"{file} was not installed"
+        assert "__pycache__" in name.parts or (installed / name).exists(), f"{file} is missing"
 
 net = cn.learn([("C", "F")], pd.DataFrame({"C": [0, 0, 1], "F": [0, 0, 1]}))
 assert cn.maximal(net, "C", {"F": 0}).solver == "ncc", "the models' solvers were not found"
