@@ -134,14 +134,14 @@ class MemberEvaluator:
         summed = tuple(v for v in _variables(factors) if v not in kept)
         parts = (aligned(one.values, one.scope, summed + kept) for one in factors)
         first, *rest = sorted(parts, key=np.size)
-        while rest and np.broadcast(first, rest[0]).size <= _SLICE:
+        while rest and math.prod(_joint_shape([first, rest[0]])) <= _SLICE:
             first = rescale(first) * rest.pop(0)
         total = self._sum([rescale(first), *rest], len(summed))
         return total.reshape(total.shape[len(summed) :])
 
     def _sum(self, parts: list[Floats], n_summed: int) -> Floats:
         """The product of aligned arrays, summed over its first axes, which are left of length 1."""
-        shape = np.broadcast_shapes(*(part.shape for part in parts))
+        shape = _joint_shape(parts)
         if math.prod(shape) <= _SLICE:
             return functools.reduce(np.multiply, parts).sum(tuple(range(n_summed)), keepdims=True)
         axis = next(a for a in [*range(n_summed, len(shape)), *range(n_summed)] if shape[a] > 1)
@@ -151,6 +151,11 @@ class MemberEvaluator:
             for i in in_time(range(shape[axis]), self._deadline)
         ]
         return np.sum(slices, axis=0) if axis < n_summed else np.concatenate(slices, axis)
+
+
+def _joint_shape(parts: list[Floats]) -> list[int]:
+    """The shape of the product of aligned arrays. numpy's own functions stop at 32 axes."""
+    return [max(lengths) for lengths in zip(*(part.shape for part in parts), strict=True)]
 
 
 def _variables(factors: list[_Factor]) -> Scope:

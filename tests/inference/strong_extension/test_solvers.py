@@ -162,6 +162,15 @@ def test_no_time_gives_valid_bounds_and_says_so():
     assert (full.lower <= hurried.inner_lower).all()
 
 
+def test_a_family_of_more_than_32_variables_of_one_state():
+    dag = cn.DAG([(i, "y") for i in range(35)], {**dict.fromkeys(range(35), 1), 0: 2, "y": 2})
+    tables = {**{i: [1.0] for i in range(35)}, 0: binary(0.2, 0.4)}
+    network = cn.CredalNetwork(dag, {**tables, "y": (cn.Precise([1, 0]), binary(0.2, 0.4))})
+    unlimited = Deadline(math.inf)
+    product = any_dag.factorize(any_dag.Question.of(network, (0,), {"y": 1}), unlimited)
+    assert any_dag.MemberEvaluator(product, unlimited).possible()
+
+
 def test_proofs_that_go_first_leave_the_ratio_bound_its_turn():
     account = schedule._Account(0.04, {"ratios": 0.0}, head_start=0.05, favour=1 / 8)
     assert not account.owes_branching
