@@ -127,7 +127,7 @@ def solvers(task: str) -> list[Solver]:
     _load_built_in(task)
     _load_entry_points(own=True)
     _load_entry_points(own=False)
-    found = [solver for (own, _), solver in _registered.items() if own == task]
+    found = [solver for solver in _registered.values() if solver.task == task]
     return sorted(found, key=lambda s: (GUARANTEES.index(s.guarantee), -s.priority, s.name))
 
 

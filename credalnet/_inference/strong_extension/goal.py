@@ -59,7 +59,7 @@ class Goal:
         """A goal for each line of an array, or None where the gamble is constant."""
         halves = gambles / 2  # The difference of two finite values could overflow.
         least, most = halves.min(axis=1, keepdims=True), halves.max(axis=1, keepdims=True)
-        span = most - least + (most == least)
+        span = np.where(most > least, most - least, 1.0)
         odds = zip((halves - least) / span, (most - halves) / span, strict=True)
         ranges = zip(least.ravel().tolist(), most.ravel().tolist(), strict=True)
         return [

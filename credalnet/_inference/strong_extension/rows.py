@@ -77,8 +77,6 @@ class RowArrays:
         """A member of each row that is positive wherever any member is: ``(n_rows, n_states)``."""
         if self.given_centre is not None:
             return self.given_centre
-        if self.sample:
-            return self.sample.centre
         centre = self.points.sum(axis=1) / self.points.shape[1]
         if self.boxed.any():
             lower, room, slack = self.points[self.boxed, :3].swapaxes(0, 1)
@@ -166,7 +164,7 @@ def _converted(sets: Sequence[CredalSet], deadline: Deadline) -> RowArrays:
     around = [(_box_around(points), True) for points, _ in inside]
     sample = _stacked(inside)
     wider = _stacked([form or box for form, box in zip(forms, around, strict=True)])
-    return RowArrays(wider.points, wider.counts, wider.boxed, sample)
+    return RowArrays(wider.points, wider.counts, wider.boxed, sample, sample.centre)
 
 
 def _box_around(points: Floats) -> Floats:
