@@ -13,7 +13,6 @@ from credalnet._types import Floats
 from ..query import Deadline
 from .goal import Goal
 from .kernels import ratios as kernel
-from .kernels.rows import SLOT
 from .ratio_workspace import Focus, Narrowed, Workspace
 
 _NEGLIGIBLE = 4e-4
@@ -25,6 +24,9 @@ _ROUGH = 4
 _REFOCUS, _PROMISING = 0.45, 0.2
 """A branch gets a new focus once its gap is the first share of what it was at the last, or if the
 row that was split to make it had the second share of that gap as its regret."""
+
+_AHEAD = 0.03
+"""A branch that is above the lowest by this share of its gap waits again before it is split."""
 
 _MAX_BYTES = 2**28
 """A search stops once its waiting branches take this much memory."""
@@ -56,7 +58,7 @@ class Branch:
 
 
 @dataclass
-class _Tree:
+class Tree:
     """The branches that wait, those that threads are bounding, and the lowest of all the others.
 
     `latest` is the newest of its `n_foci`, and was made when it had `size_at_latest` branches.
@@ -74,9 +76,18 @@ class _Tree:
     def level(self) -> float:
         return min([self.closed, *(branch.level for branch in self.held + self.waiting[:1])])
 
-    def wants_focus(self, branch: Branch, gap: float) -> bool:
-        """Whether a branch should get a focus of its own, which costs as much as many branches."""
-        if self.size > 2 * self.size_at_latest + 32:
+    @property
+    def has_doubled(self) -> bool:
+        """Whether it has grown enough since its latest focus to be due another."""
+        return self.size > 2 * self.size_at_latest + 32
+
+    def has_lower(self, branch: Branch, margin: float = 0.0) -> bool:
+        """Whether a waiting branch is lower than this one, by more than a margin."""
+        return any(other.level < branch.level - margin for other in self.waiting[:1])
+
+    def has_outgrown(self, branch: Branch, gap: float) -> bool:
+        """Whether a branch is worth a focus of its own, which costs as much as many branches."""
+        if branch.focus.is_bare:
             return True
         moved = gap < _REFOCUS * branch.focus.gap or branch.promised > _PROMISING * branch.focus.gap
         return moved and self.n_foci < 8 + math.sqrt(self.size)
@@ -88,22 +99,20 @@ class BranchAndBound:
     A subclass supplies the bound, and plants each goal's tree.
     """
 
-    _workspace: Workspace
-
     def __init__(self, deadline: Deadline) -> None:
         self._deadline, self._n_bytes = deadline, 0
-        self._trees: dict[Goal, _Tree] = {}
+        self._trees: dict[Goal, Tree] = {}
         self._ages, self._lock = itertools.count(0, -1), threading.Lock()
 
     def _bound(self, goal: Goal, branch: Branch) -> float:
-        """A level for the branch that the workspace has computed."""
+        """A level for the branch that its workspace has computed."""
         raise NotImplementedError
 
     def _gap(self, goal: Goal, level: float) -> float:
         """How far a level is from the inner bound, in the units of the blame."""
         raise NotImplementedError
 
-    def _blamed_place(self) -> int:
+    def _blamed_place(self, workspace: Workspace) -> int:
         """The `result` to give to `worst_row`."""
         raise NotImplementedError
 
@@ -111,12 +120,16 @@ class BranchAndBound:
         """Remove members that the last bound shows to be above a level. True if any were."""
         return False
 
-    def _slopes(self) -> Floats:
+    def _renew(self, goal: Goal, tree: Tree, branch: Branch) -> list[Narrowed]:
+        """Prepare a branch for a new focus, or else return parts that are to wait in its place."""
+        return []
+
+    def _slopes(self, workspace: Workspace) -> Floats:
         """For all rows, a function that is greatest at the members that are most promising."""
-        return self._workspace.arrays.gradient
+        return workspace.arrays.gradient
 
     def _plant(self, goal: Goal, root: Branch) -> None:
-        self._trees[goal] = _Tree([root], root.focus)
+        self._trees[goal] = Tree([root], root.focus)
         goal.certify(root.level)
 
     def level(self, goal: Goal) -> float | None:
@@ -138,7 +151,7 @@ class BranchAndBound:
                 return False
             tree.held.append(held := heapq.heappop(tree.waiting))
         branch, aim = replace(held), goal.aim(1e-11)
-        self._workspace.load(branch.narrowed, branch.focus, tree.latest)
+        branch.focus.workspace.load(branch.narrowed, branch.focus, tree.latest)
         branch.level = max(branch.level, self._bound(goal, branch))
         parts = self._parts(goal, tree, branch, aim)
         children = [replace(branch, age=next(self._ages), narrowed=part) for part in parts]
@@ -152,15 +165,29 @@ class BranchAndBound:
             self._n_bytes += sum(child.n_bytes for child in children) - held.n_bytes
             return goal.certify(tree.level)
 
-    def _parts(self, goal: Goal, tree: _Tree, branch: Branch, aim: float) -> list[Narrowed]:
+    def _parts(self, goal: Goal, tree: Tree, branch: Branch, aim: float) -> list[Narrowed]:
         """The parts of a branch that remain to be bounded. Its level and its focus may change."""
-        workspace, result = self._workspace, self._blamed_place()
-        sharpened = tree.wants_focus(branch, self._gap(goal, branch.level))
+        if branch.level >= aim:
+            return []
+        outgrown = tree.has_outgrown(branch, self._gap(goal, branch.level))
+        if tree.has_lower(branch, 0.0 if outgrown else _AHEAD * min(goal.inner - branch.level, 1)):
+            return [branch.narrowed]
+        if outgrown and (parts := self._renew(goal, tree, branch)):
+            return parts
+        return self._split(goal, tree, branch, aim, sharpened=outgrown or tree.has_doubled)
+
+    def _split(
+        self, goal: Goal, tree: Tree, branch: Branch, aim: float, *, sharpened: bool
+    ) -> list[Narrowed]:
+        """Split a branch on its worst row, after giving it a new focus if it is to be sharpened."""
+        workspace = branch.focus.workspace
+        result = self._blamed_place(workspace)
         while branch.level < aim and not self._deadline.passed:
             share = _NEGLIGIBLE / (1 + tree.size / 100) ** 0.75
             if sharpened:
                 tree.n_foci, tree.size_at_latest = tree.n_foci + 1, tree.size
-                workspace.sharpen(result, share * self._gap(goal, branch.level))
+                negligible = share * self._gap(goal, branch.level)
+                workspace.sharpen(result, negligible, fresh=branch.focus.is_bare)
                 branch.level = max(branch.level, self._bound(goal, branch))
                 if branch.level >= aim:
                     break
@@ -174,8 +201,7 @@ class BranchAndBound:
             if narrowed := self._narrow(aim):
                 with self._lock:
                     tree.closed = min(tree.closed, aim)
-            slopes = self._slopes()[workspace.arrays.rows[row, SLOT] :]
-            if row >= 0 and (parts := workspace.split(row, slopes)):
+            if row >= 0 and (parts := workspace.split(row, self._slopes(workspace))):
                 return parts
             if narrowed:
                 return [workspace.narrowed()]

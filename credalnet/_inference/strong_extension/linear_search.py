@@ -16,11 +16,12 @@ from .branch_and_bound import Branch, BranchAndBound
 from .compilation import RATIOS, Compilation
 from .factors import SIDE, CredalFactor, Factorization
 from .goal import Goal
-from .kernels import linear, ratios
+from .kernels import linear
+from .kernels import program as layout
 from .kernels.rows import AT, BLOCK, SIZE, SLOT
 from .plan import Plan
+from .ratio_plans import AFFORDABLE, targets_last
 from .ratio_program import RatioProgram
-from .ratio_search import AFFORDABLE, targets_last
 from .ratio_workspace import Workspace
 from .rows import RowArrays
 
@@ -35,7 +36,7 @@ _PRECISE_FINDING = np.array([[1.0], [0.0], [0.0], [1.0], [1.0]])
 class _Arrays(threading.local):
     """A thread's `Linearization`, and the bound that it last gave."""
 
-    def __init__(self, program: ratios.Program) -> None:
+    def __init__(self, program: layout.Program) -> None:
         n_states = int(program.steps["n_states"].max())
         self.bound = -math.inf
         self.linearization = linear.Linearization(
@@ -55,6 +56,7 @@ class LinearSearch(BranchAndBound):
     that has the gamble for its likelihoods.
     """
 
+    _workspace: Workspace
     _arrays: _Arrays
 
     def __init__(self, product: Factorization, deadline: Deadline) -> None:
@@ -85,10 +87,10 @@ class LinearSearch(BranchAndBound):
         workspace, program = self._workspace, self._workspace.program
         sides = np.array([goal.numerator, goal.denominator])
         if self._gamble is None:
-            workspace.begin(np.zeros(2), program.means, ratios.KEPT)
+            workspace.begin(np.zeros(2), program.means, layout.KEPT)
         else:
             step = program.step_of(self._gamble)
-            workspace.begin(np.zeros(2), _downstream(program.template, step), ratios.LIVE)
+            workspace.begin(np.zeros(2), _downstream(program.template, step), layout.LIVE)
             for row, value in zip(_rows_of(program.template, step), sides.flat, strict=True):
                 workspace.points(row)[:] = value * _PRECISE_FINDING
         workspace.compute()
@@ -109,7 +111,7 @@ class LinearSearch(BranchAndBound):
     def _gap(self, goal: Goal, level: float) -> float:
         return min(goal.inner - level, 1.0) if level < goal.inner else 0.0
 
-    def _blamed_place(self) -> int:
+    def _blamed_place(self, workspace: Workspace) -> int:
         return -1
 
     def _narrow(self, aim: float) -> bool:
@@ -119,7 +121,7 @@ class LinearSearch(BranchAndBound):
             linear.exclude_costly(self._workspace.arrays, own.linearization, allowance)
         )
 
-    def _slopes(self) -> Floats:
+    def _slopes(self, workspace: Workspace) -> Floats:
         return -self._arrays.linearization.slopes
 
 
@@ -134,11 +136,11 @@ def _ignore(*_: object) -> None:
     pass
 
 
-def _rows_of(program: ratios.Program, step: int) -> list[int]:
+def _rows_of(program: layout.Program, step: int) -> list[int]:
     return (program.rows[:, BLOCK] == step).nonzero()[0].tolist()
 
 
-def _downstream(program: ratios.Program, step: int) -> Ints:
+def _downstream(program: layout.Program, step: int) -> Ints:
     """The places of the values of a step, and of all that are computed from them."""
     steps, places = program.steps, []
     while steps["consumer"][step] != step:
@@ -147,7 +149,7 @@ def _downstream(program: ratios.Program, step: int) -> Ints:
     return np.concatenate(places)
 
 
-def _centres(program: ratios.Program) -> Floats:
+def _centres(program: layout.Program) -> Floats:
     """A reference that the kernel moves to about the middle of every row."""
     reference, findings = np.zeros_like(program.gradient), program.rows[program.rows[:, SIZE] == 1]
     lower, room = program.points[findings[:, AT]], program.points[findings[:, AT] + 1]

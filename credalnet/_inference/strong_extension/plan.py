@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,8 @@ from credalnet._types import Floats
 from ..query import Deadline
 from .clock import in_time
 from .factors import Factorization
+
+_MOST_SWAPS, _LITTLE_MORE = 16, 1.1
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,18 @@ class Plan:
 
 
 def plan(
-    product: Factorization, deadline: Deadline, *, causal: bool = True, bias: Floats | None = None
+    product: Factorization,
+    deadline: Deadline,
+    *,
+    causal: bool = True,
+    bias: Floats | None = None,
+    wanted: Sequence[int] = (),
 ) -> Plan:
-    """Eliminate greedily. `bias` delays each variable as if its step were ``exp(bias)`` as big."""
-    sizes = product.sizes
+    """Eliminate greedily. `bias` delays each variable as if its step were ``exp(bias)`` as big.
+
+    If an order is `wanted`, it decides instead of the sizes of the steps.
+    """
+    sizes, rank = product.sizes, {v: i for i, v in enumerate(wanted)}
     # A table whose child must go first joins the graph only when that child is eliminated.
     parents = {t.child: t.scope for t in product.tables if causal and t.child is not None}
     scopes = [t.variables for t in product.tables if t.child not in parents]
@@ -52,6 +63,8 @@ def plan(
     def score(v: int) -> tuple[float, int] | None:
         if children_left[v]:
             return None
+        if rank:
+            return rank[v], -v
         return cells(graph.neighbours[v].union(parents.get(v, ()))) * noise[v], -v
 
     order, cost = [], 0
@@ -83,4 +96,21 @@ def cheap_plan(
         changed = bias + rng.normal(0, 1, len(bias)) * (rng.random(len(bias)) < 0.5)
         if (other := plan(product, deadline, causal=causal, bias=changed)).cost < best.cost:
             best, bias = other, changed
+    return best
+
+
+def delayed(
+    product: Factorization, first: Plan, variables: Collection[int], deadline: Deadline
+) -> Plan:
+    """A causal plan in which some variables let others go first, where that costs little more."""
+    parents = {table.child: table.scope for table in product.tables}
+    best, patience, tries = first, Deadline(deadline.remaining / 16), 0
+    for i in range(len(first.order) - 1):
+        v, after = best.order[i : i + 2]
+        if v in variables and after not in variables and after not in parents.get(v, ()):
+            if (tries := tries + 1) > _MOST_SWAPS or patience.passed:
+                break
+            swapped = [*best.order[:i], after, v, *best.order[i + 2 :]]
+            other = plan(product, deadline, wanted=swapped)
+            best = other if other.cost <= _LITTLE_MORE * first.cost else best
     return best

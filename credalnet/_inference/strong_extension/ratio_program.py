@@ -16,6 +16,7 @@ from ..query import Deadline
 from .clock import OutOfTimeError, in_time
 from .factors import CredalFactor, Factorization
 from .influence import DECISIVE, Influence, combined, influence_on
+from .kernels import program as layout
 from .kernels import ratios as kernel
 from .kernels.fractions import N_LINES
 from .kernels.rows import AT, BETWEEN, BLOCK, LISTED, SIZE, SLOT, START, STOP, UNDECIDED
@@ -60,7 +61,7 @@ class _Message:
         """The column for the ratios of a variable, and its jump."""
         if v is not None and v in self.columns:
             return self.columns[v]
-        return kernel.BLURRED if self.has_evidence and v in self.blurred else kernel.NO_COLUMN, 0
+        return layout.BLURRED if self.has_evidence and v in self.blurred else layout.NO_COLUMN, 0
 
 
 class RatioProgram:
@@ -82,7 +83,10 @@ class RatioProgram:
     means : ndarray
         The places of every `MEAN` that depends on them.
     template : Program
-        It holds the bounds for whole rows, which every branch starts from.
+        It holds the bounds for whole rows, which every branch starts from. The tables' points come
+        first and in the product's order, so they have the same places whatever the plan.
+    step_at : ndarray
+        The step that reads each of those points.
     """
 
     def __init__(
@@ -104,11 +108,11 @@ class RatioProgram:
         self._places: list[Ints] = []
         self._consumers: dict[int, int] = {}
         self._row_sets: list[RowArrays] = []
-        self._slots: dict[int, int] = {}
+        self._step_of: dict[int, int] = {}
         self._means: list[Ints] = []
         self._n_places = self._n_rows = self._n_slots = 0
-        self._n_values = kernel.RATIOS * n_cells(product.targets, self._sizes)
-        self.gamble = slice(kernel.MEAN, self._n_values, kernel.RATIOS)
+        self._n_values = layout.RATIOS * n_cells(product.targets, self._sizes)
+        self.gamble = slice(layout.MEAN, self._n_values, layout.RATIOS)
 
         buckets: list[list[_Message]] = [[] for _ in range(len(order.order) + 1)]
 
@@ -117,35 +121,34 @@ class RatioProgram:
             buckets[min([self._position[v] for v in variables], default=-1)].append(message)
 
         decisive = dict.fromkeys(product.targets, DECISIVE)
-        file(_Message(product.targets, (), {}, 0, kernel.RATIOS, -1, True, False, decisive))
+        file(_Message(product.targets, (), {}, 0, layout.RATIOS, -1, True, False, decisive))
         own = {table.child: table for table in product.tables}
         for table in in_time(product.tables, deadline):
             if table.child is None:
                 file(self._finding(table))
         for v, bucket in in_time(zip(order.order, buckets, strict=False), deadline):
             file(self._eliminate(v, own.get(v), bucket))
-        self.result = next(m.start for m in buckets[-1] if m.signed) + kernel.MEAN
+        self.result = next(m.start for m in buckets[-1] if m.signed) + layout.MEAN
         self.means, self.template = np.concatenate(self._means), self._finish()
         eliminate(self.template, deadline)
-        self.template.status[:] = kernel.KEPT
+        self.template.status[:] = layout.KEPT
 
-    def workspace(self) -> kernel.Program:
+    def workspace(self) -> layout.Program:
         """Arrays for one thread to compute in."""
         rest: list[Any]
         steps, axes, axis_of, places, rows, *rest = self.template
-        return kernel.Program(steps, axes, axis_of, places, rows, *(array.copy() for array in rest))
+        return layout.Program(steps, axes, axis_of, places, rows, *(array.copy() for array in rest))
 
     def step_of(self, table: CredalFactor) -> int:
         """The step that reads a table's rows."""
-        rows = self.template.rows
-        return int(rows[np.searchsorted(rows[:, SLOT], self._slots[id(table)]), BLOCK])
+        return self._step_of[id(table)]
 
     def _finding(self, table: CredalFactor) -> _Message:
         """The likelihood of an observed state. Each cell is a row of its own, with two values."""
         assert table.state_at is not None
         box = table.rows.boxes.swapaxes(1, 2)[table.row_at.ravel(), table.state_at.ravel()]
         ends = np.stack([box[:, LOWER], box[:, LOWER] + box[:, ROOM]], axis=1)
-        self._slots[id(table)] = self._n_slots
+        self._step_of[id(table)] = len(self._steps)
         row_at = np.arange(len(ends))
         rows = RowArrays.of_points(ends[..., None])
         return self._step([], None, table.scope, table.scope, rows, row_at, influence_on(table))
@@ -164,13 +167,13 @@ class RatioProgram:
         kept = {v, *scope}
         inputs = [m if kept.issuperset(m.scope) else self._merge([m], kept) for m in inputs]
         inputs.sort(key=lambda message: len(message.scope))
-        while len(inputs) > kernel.MAX_INPUTS:
-            n = min(kernel.MAX_INPUTS, len(inputs) - kernel.MAX_INPUTS + 1)
+        while len(inputs) > layout.MAX_INPUTS:
+            n = min(layout.MAX_INPUTS, len(inputs) - layout.MAX_INPUTS + 1)
             inputs = [*inputs[n:], self._merge(inputs[:n], kept)]
         if table is None:
             rows = RowArrays.of_points(np.ones((1, 1, self._sizes[v])))
             return self._step(inputs, v, scope, scope, rows, 0, {})
-        self._slots[id(table)] = self._n_slots
+        self._step_of[id(table)] = len(self._steps)
         row_at = spread(table.row_at, parents, scope, self._sizes).ravel()
         through = {u: size * felt[v] for u, size in influence_on(table).items()}
         return self._step(inputs, v, scope, scope, table.rows, row_at, through)
@@ -204,10 +207,10 @@ class RatioProgram:
         keeps_ratios = informed and n_cells(scope, sizes) <= self._widest_with_ratios
         self.cramped |= informed and not keeps_ratios
         signed = any(message.signed for message in inputs)
-        means = _padded([kernel.MEAN if message.signed else kernel.NO_COLUMN for message in inputs])
-        first_column, columns, width = len(self._axis_of), {}, kernel.RATIOS
+        means = _padded([layout.MEAN if message.signed else layout.NO_COLUMN for message in inputs])
+        first_column, columns, width = len(self._axis_of), {}, layout.RATIOS
         self._axis_of.append(len(self._axes))
-        self._axes.append((int(signed), 0, kernel.MEAN, 0, means, _padded([])))
+        self._axes.append((int(signed), 0, layout.MEAN, 0, means, _padded([])))
         for v in result + blurred if keeps_ratios else ():
             columns[v] = width, 0 if v in result else sizes[v]
             n_columns = sizes[v] if v in result else sizes[v] ** 2
@@ -223,9 +226,9 @@ class RatioProgram:
         felt.pop(-1 if summed is None else summed, None)
         output = _Message(result, blurred, columns, start, width, step, signed, has_evidence, felt)
 
-        places = np.empty((cells, kernel.INPUTS + len(inputs)), dtype=np.int32)
-        places[:, kernel.ROW] = self._n_rows + row_at
-        for column, message in enumerate([output, *inputs], start=kernel.OUTPUT):
+        places = np.empty((cells, layout.INPUTS + len(inputs)), dtype=np.int32)
+        places[:, layout.ROW] = self._n_rows + row_at
+        for column, message in enumerate([output, *inputs], start=layout.OUTPUT):
             places[:, column] = message.start + message.width * self._cells(message, scope)
         strides = _padded([m.width * self._stride(m.scope, summed) for m in inputs])
         pivoted = any(summed in message.columns for message in inputs)
@@ -236,7 +239,7 @@ class RatioProgram:
             strides, *_columns(inputs, summed),
         ))  # fmt: skip
         if signed:
-            self._means.append(np.arange(start + kernel.MEAN, self._n_values, width))
+            self._means.append(np.arange(start + layout.MEAN, self._n_values, width))
         self._consumers.update({message.step: step for message in inputs if message.step >= 0})
         self._places.append(places.ravel())
         self._row_sets.append(rows)
@@ -259,11 +262,11 @@ class RatioProgram:
         shared = tuple(v for v in message.scope if v in scope)
         return spread(np.asarray(cells), shared, scope, self._sizes).ravel()
 
-    def _finish(self) -> kernel.Program:
-        steps = np.array(self._steps, dtype=kernel.STEP)
+    def _finish(self) -> layout.Program:
+        steps = np.array(self._steps, dtype=layout.STEP)
         steps["consumer"][list(self._consumers)] = list(self._consumers.values())
         table, points = np.zeros((self._n_rows, BLOCK + 1), dtype=np.int64), []
-        first = n_points = slot = 0
+        first = slot = 0
         for step, rows in enumerate(self._row_sets):
             own, n_states = table[first : first + len(rows.counts)], rows.centre.shape[1]
             mixture = _is_mixture(rows)
@@ -271,37 +274,42 @@ class RatioProgram:
             boxes = rows.boxes.copy()
             boxes[mixture, ROOM] = boxes[mixture, SLACK] * (boxes[mixture, ROOM] > 0)
             lines = boxes if boxed.all() else np.concatenate([boxes, rows.points], axis=1)
-            own[:, AT] = n_points + lines[0].size * np.arange(len(own))
+            own[:, AT] = lines[0].size * np.arange(len(own))
             own[:, SLOT] = slot + n_states * np.arange(len(own))
             own[:, SIZE], own[:, START], own[:, STOP] = n_states, 3, 3 + rows.counts * ~boxed
             own[:, BETWEEN], own[:, BLOCK] = np.where(boxed, UNDECIDED, LISTED), step
             points.append(lines.ravel())
-            first, n_points, slot = first + len(own), n_points + lines.size, slot + rows.centre.size
+            first, slot = first + len(own), slot + rows.centre.size
+        laid = list(dict.fromkeys([*map(self.step_of, self._product.tables), *range(len(steps))]))
+        lengths = np.array([len(points[step]) for step in laid])
+        table[:, AT] += (lengths.cumsum() - lengths)[np.argsort(laid)][table[:, BLOCK]]
+        self.step_at = np.repeat(laid, lengths)
         values = np.zeros(self._n_values)
         values[: self.gamble.stop] = 1.0
-        return kernel.Program(
+        return layout.Program(
             steps=steps,
-            axes=np.array(self._axes, dtype=kernel.AXIS),
+            axes=np.array(self._axes, dtype=layout.AXIS),
             axis_of=np.array(self._axis_of, dtype=np.int32),
             places=np.concatenate(self._places),
             rows=table,
-            points=np.concatenate(points),
+            points=np.concatenate([points[step] for step in laid]),
             values=values,
-            status=np.full(self._n_values, kernel.LIVE, dtype=np.int8),
-            pivots=np.full(self._n_values, kernel.NARROWEST, dtype=np.int8),
+            status=np.full(self._n_values, layout.LIVE, dtype=np.int8),
+            pivots=np.full(self._n_values, layout.NARROWEST, dtype=np.int8),
             blame=np.zeros(self._n_values),
             scales=np.zeros(len(steps)),
             stale=np.ones(len(steps), dtype=bool),
             n_done=np.zeros(1, dtype=np.int64),
             gradient=np.zeros(self._n_slots),
             regrets=np.zeros(self._n_rows),
+            scratch=np.zeros(max(steps["n_states"].max(), table[:, STOP].max())),
             terms=np.zeros((N_LINES, steps["n_states"].max())),
             boxes=np.zeros((2 + _MAX_PIVOTS, 2, steps["n_states"].max())),
-            inputs=np.zeros((kernel.N_INPUT_LINES, kernel.MAX_INPUTS), dtype=np.int64),
+            inputs=np.zeros((layout.N_INPUT_LINES, layout.MAX_INPUTS), dtype=np.int64),
         )
 
 
-def eliminate(arrays: kernel.Program, deadline: Deadline) -> None:
+def eliminate(arrays: layout.Program, deadline: Deadline) -> None:
     """Compute all the stale steps."""
     while not kernel.eliminate(arrays, _NUMBERS_PER_CALL):
         if deadline.passed:
@@ -309,7 +317,7 @@ def eliminate(arrays: kernel.Program, deadline: Deadline) -> None:
 
 
 def _padded(numbers: list[int]) -> list[int]:
-    return numbers + [0] * (kernel.MAX_INPUTS - len(numbers))
+    return numbers + [0] * (layout.MAX_INPUTS - len(numbers))
 
 
 def _columns(inputs: list[_Message], v: int | None) -> tuple[list[int], list[int]]:

@@ -6,25 +6,19 @@ import math
 import time
 from collections.abc import Iterator
 
-import numpy as np
-
 from credalnet._errors import TooLargeError
 
 from ..query import Deadline
-from .branch_and_bound import Branch, BranchAndBound
+from .branch_and_bound import Branch, BranchAndBound, Tree
 from .clock import in_time
 from .factors import Factorization
 from .goal import Goal, probability_of
+from .kernels import program as layout
 from .kernels import ratios as kernel
-from .plan import Plan, cheap_plan, plan
+from .plan import Plan
+from .ratio_plans import AFFORDABLE, LARGE, rival_plans
 from .ratio_program import RatioProgram
-from .ratio_workspace import WHOLE_ROWS, Workspace
-
-AFFORDABLE = 2**21
-"""A plan of at most this cost is first tried with only faint variables blurred."""
-
-HOPELESS = 2**32
-"""If a first plan costs this much, trying others will not make it affordable."""
+from .ratio_workspace import WHOLE_ROWS, Bases, Narrowed, Workspace
 
 _DENSE, _FEW_RATIOS, _SECONDS_PER_OPERAND = 2**25, 2000, 3e-8
 """A plan of at most this cost is tried with ratios in its small steps only, at about this speed."""
@@ -32,37 +26,42 @@ _DENSE, _FEW_RATIOS, _SECONDS_PER_OPERAND = 2**25, 2000, 3e-8
 _SECONDS_PER_VALUE = 4e-8
 """About what the part of a branching that cannot be interrupted takes."""
 
-_FAINT, _LARGE = 0.01, 20_000
+_FAINT = 0.01
 """The influence below which a variable is blurred, if an affordable plan's cost is large."""
 
 _FEWEST_CELLS, _FIRST_CELLS, _GROWTH = 16, 2**13, 6
 """The cells of a first cramped program: for a step at least, and in all. Each next has more."""
 
+_RIVAL_SHARE, _BETTER = 0.1, 0.95
+"""A second program may take this share of the time. It gets a branch by so shrinking its gap."""
 
-def targets_last(product: Factorization, deadline: Deadline) -> Plan:
-    """A causal plan that eliminates the targets as late as it can."""
-    bias = np.zeros(len(product.sizes))
-    bias[list(product.targets)] = 20
-    first = plan(product, deadline, bias=bias)
-    if not _LARGE < first.cost < HOPELESS:
-        return first
-    return cheap_plan(product, deadline, causal=True, bias=bias)
+_DOMINANT = 0.2
+"""A row is dominant if its regret is this share of the gap."""
 
 
 class RatioSearch(BranchAndBound):
-    """Branches on the bound that the program gives for the mean of a goal's gamble.
+    """Branches on the bound that a program gives for the mean of a goal's gamble.
+
+    Splitting a dominant row changes nearly every value, and most goals split the same ones. So
+    those first branches are computed whole, once for all goals. Each then goes on in whichever
+    program bounds it better.
 
     Attributes
     ----------
     refining : bool
         Whether `refine` has more programs to try. Branching waits until it has none.
+    has_dominant_row : bool
+        Whether one has been split.
     """
+
+    _workspace: Workspace
 
     def __init__(self, product: Factorization, deadline: Deadline) -> None:
         super().__init__(deadline)
-        self._product, self.refining = product, True
-        self._refinements = self._refine_all()
+        self._product, self.refining, self.has_dominant_row = product, True, False
+        self._refinements, self._bases = self._refine_all(), Bases(deadline)
         self._goals: list[Goal] = []
+        self._rival: Workspace | None = None
 
     def refine(self, goals: list[Goal]) -> None:
         """Bound some goals without branching, by a larger program than the last."""
@@ -75,18 +74,31 @@ class RatioSearch(BranchAndBound):
         n_values = len(self._workspace.program.template.values)
         return _SECONDS_PER_VALUE * n_values < self._deadline.remaining
 
+    def advance(self, goal: Goal) -> bool:
+        self._bases.credit += len(self._trees[goal].latest.live) / 2
+        return super().advance(goal)
+
     def _refine_all(self) -> Iterator[bool]:
-        """Try larger and larger programs, and yield after each but the last.
+        """Try an affordable plan and its rival, or else cramped programs. Yield between them."""
+        order, *others = rival_plans(self._product, self._deadline)
+        faint, began = _FAINT if order.cost > LARGE else 0.0, time.monotonic()
+        if order.cost > AFFORDABLE or self._try(order, order.cost, math.inf, faint) is None:
+            yield from self._refine_cramped(order)
+            return
+        seconds_per_operand = (time.monotonic() - began) / order.cost
+        for other in others:
+            yield True
+            if seconds_per_operand * other.cost < _RIVAL_SHARE * self._deadline.remaining:
+                self._rival = self._laid_out(other, other.cost, math.inf, faint)
+
+    def _refine_cramped(self, order: Plan) -> Iterator[bool]:
+        """Try larger and larger programs.
 
         A plan that is not affordable has to blur, or else to drop the ratios of its large steps.
         Both are tried if they fit, and the better goes on growing while there is time.
         """
-        order, n_variables = self._order(), len(self._product.sizes)
-        faint = _FAINT if order.cost > _LARGE else 0.0
-        if order.cost <= AFFORDABLE and self._try(order, order.cost, math.inf, faint) is not None:
-            return
-        widest, with_ratios = max(_FIRST_CELLS // n_variables, _FEWEST_CELLS), math.inf
-        began = time.monotonic()
+        widest = max(_FIRST_CELLS // len(self._product.sizes), _FEWEST_CELLS)
+        with_ratios, began = math.inf, time.monotonic()
         self._try(order, widest, with_ratios)
         seconds = time.monotonic() - began
         if order.cost <= _DENSE and _SECONDS_PER_OPERAND * order.cost < self._deadline.remaining:
@@ -103,8 +115,10 @@ class RatioSearch(BranchAndBound):
                 return
             seconds = time.monotonic() - began
 
-    def _try(self, order: Plan, widest: int, with_ratios: float, faint: float = 0) -> bool | None:
-        """Bound the goals by a program, and keep it if it is the best. None if it does not fit."""
+    def _laid_out(
+        self, order: Plan, widest: int, with_ratios: float, faint: float
+    ) -> Workspace | None:
+        """The workspace of a new program, if that fits."""
         deadline = self._deadline
         try:
             program = RatioProgram(
@@ -112,10 +126,18 @@ class RatioSearch(BranchAndBound):
             )
         except TooLargeError:
             return None
+        return Workspace(program, deadline)
+
+    def _try(self, order: Plan, widest: int, with_ratios: float, faint: float = 0) -> bool | None:
+        """Bound the goals by a program, and keep it if it is the best. None if it does not fit."""
+        if (workspace := self._laid_out(order, widest, with_ratios, faint)) is None:
+            return None
         before = self._trees and (self._workspace, self._trees, self._total_gap())
-        self._workspace, self._trees = Workspace(program, deadline), {}
-        for goal in in_time(self._goals, deadline):
-            self._plant(goal, self._root(goal))
+        self._workspace, self._trees = workspace, {}
+        for goal in in_time(self._goals, self._deadline):
+            root = self._from_base(goal, workspace, WHOLE_ROWS)
+            assert root is not None
+            self._plant(goal, root)
         if before and before[2] < self._total_gap():
             self._workspace, self._trees, _ = before
             return False
@@ -125,27 +147,55 @@ class RatioSearch(BranchAndBound):
         planted = (goal for goal in self._goals if goal in self._trees)
         return sum(self._gap(goal, self._trees[goal].level) for goal in planted)
 
-    def _order(self) -> Plan:
-        """Late targets mostly give the tighter bound, but early ones may cost far less."""
-        late = targets_last(self._product, self._deadline)
-        if not _LARGE < late.cost <= AFFORDABLE:
-            return late
-        free = cheap_plan(self._product, self._deadline, causal=True)
-        return free if free.cost < 0.8 * late.cost else late
+    def _renew(self, goal: Goal, tree: Tree, branch: Branch) -> list[Narrowed]:
+        if (own := self._from_base(goal, branch.focus.workspace, branch.narrowed)) is None:
+            return []
+        branch.level, branch.focus = max(branch.level, own.level), own.focus
+        # The other program's bound on a root costs next to nothing.
+        if is_root := not len(branch.narrowed.places):
+            self._try_other_program(goal, branch, own.level)
+        if tree.has_lower(branch) or branch.level >= goal.aim(1e-11):
+            return [branch.narrowed]
+        if parts := self._split_dominant_row(goal, branch):
+            return parts
+        if not is_root:
+            self._try_other_program(goal, branch, own.level)
+        return [branch.narrowed] if tree.has_lower(branch) else []
 
-    def _root(self, goal: Goal) -> Branch:
+    def _split_dominant_row(self, goal: Goal, branch: Branch) -> list[Narrowed]:
+        """Split a branch that has no live values, if there is the credit for its parts' bases."""
+        workspace, gap = branch.focus.workspace, self._gap(goal, branch.level)
+        arrays = workspace.arrays
+        if self._bases.credit < 2 * len(arrays.values):
+            return []
+        row = kernel.worst_row(arrays, workspace.program.result, _DOMINANT * gap / 100)
+        if row < 0 or arrays.regrets[row] < _DOMINANT * gap:
+            return []
+        self.has_dominant_row = True
+        return workspace.split(row, arrays.gradient)
+
+    def _try_other_program(self, goal: Goal, branch: Branch, level: float) -> None:
+        """Move a branch to the other program, if that beats the level of its own."""
+        other = self._workspace if branch.focus.workspace is self._rival else self._rival
+        moved = other and self._from_base(goal, other, branch.narrowed)
+        if moved and self._gap(goal, moved.level) < _BETTER * self._gap(goal, level):
+            branch.level, branch.focus = max(branch.level, moved.level), moved.focus
+
+    def _from_base(self, goal: Goal, workspace: Workspace, narrowed: Narrowed) -> Branch | None:
+        """A branch whose every value has been computed for its rows, if that is affordable."""
+        if (base := self._bases.get(workspace, narrowed)) is None:
+            return None
         # Bounding the rarer of the two keeps a probability near 0 or 1 to full precision.
         rare_numerator = goal.inner < 0 or goal.member is None
-        workspace = self._workspace
         gamble = -goal.numerator if rare_numerator else goal.denominator
-        workspace.begin(gamble, workspace.program.means, kernel.OPEN)
+        workspace.begin(gamble, workspace.program.means, layout.OPEN, base, narrowed)
         workspace.compute()
-        root = Branch(-math.inf, 0, WHOLE_ROWS, workspace.focus())
-        root.level = self._bound(goal, root)
-        return root
+        branch = Branch(-math.inf, 0, narrowed, workspace.focus())
+        branch.level = self._bound(goal, branch)
+        return branch
 
     def _bound(self, goal: Goal, branch: Branch) -> float:
-        values, program = self._workspace.arrays.values, self._workspace.program
+        values, program = branch.focus.workspace.arrays.values, branch.focus.workspace.program
         mean, rare_numerator = float(values[program.result]), values[program.gamble].min() < 0
         above, below = (-mean, 1 + mean) if rare_numerator else (1 - mean, mean)
         if not above > 0:
@@ -157,5 +207,5 @@ class RatioSearch(BranchAndBound):
             return probability_of(-level) - probability_of(-goal.inner)
         return probability_of(goal.inner) - probability_of(level)
 
-    def _blamed_place(self) -> int:
-        return self._workspace.program.result
+    def _blamed_place(self, workspace: Workspace) -> int:
+        return workspace.program.result

@@ -12,13 +12,19 @@ from numpy.typing import NDArray
 from credalnet._types import Floats, Ints
 
 from ..query import Deadline
+from .kernels import program as layout
 from .kernels import ratios as kernel
-from .kernels.rows import AT, BETWEEN, BLOCK, LISTED, SIZE, STOP
+from .kernels.rows import AT, BETWEEN, LISTED, SIZE, SLOT, STOP
 from .ratio_program import RatioProgram, eliminate
 from .rows import LOWER, ROOM, SLACK
 
 _ONCE = 0.1
-"""A new focus also computes, once, the values with this share of the blame of its live ones."""
+"""A new focus may also compute, once, the values with this share of the blame of its live ones."""
+
+_FIRST_CREDIT, _MOST_IN_BASES = 2**21, 2**24
+"""How many values may be computed for bases before any branching, and in all."""
+
+_VALUES_PER_SECOND = 6e6
 
 _NOWHERE = np.zeros(0, dtype=np.intp)
 
@@ -41,22 +47,30 @@ class Focus:
 
     Attributes
     ----------
+    workspace : Workspace
+        That of the program that they belong to.
+    base : ndarray
+        All its values, for rows that are at least as wide. Other goals may share it.
     places, values, pivots : ndarray
-        Where they differ from the program's template, and how.
+        Where they differ from the base, and how.
     live : ndarray
         The places of those to compute again.
     gap : float
         The distance that the branch had left to the inner bound.
     """
 
+    workspace: Workspace
+    base: Floats
     places: Ints
     values: Floats
     pivots: NDArray[np.int8]
     live: Ints
     gap: float
 
-
-_NO_FOCUS = Focus(_NOWHERE, np.zeros(0), np.zeros(0, dtype=np.int8), _NOWHERE, np.inf)
+    @property
+    def is_bare(self) -> bool:
+        """Whether it has been computed from its base alone, and not yet been `sharpen`ed."""
+        return self.gap == np.inf
 
 
 class Workspace(threading.local):
@@ -64,51 +78,77 @@ class Workspace(threading.local):
 
     def __init__(self, program: RatioProgram, deadline: Deadline) -> None:
         self.program, self.arrays, self._deadline = program, program.workspace(), deadline
-        self._focus = self._latest = _NO_FOCUS
-        self._changed: list[Ints] = []  # The places of the values that may not be the template's.
+        self._foci: tuple[Focus, Focus] | None = None  # those that `load` last put in
+        self._base = program.template.values
+        self._changed: list[Ints] = []  # The places of the values that may not be the base's.
 
     def load(self, narrowed: Narrowed, focus: Focus, latest: Focus) -> None:
         """Compute a branch from its focus. What is live in the goal's `latest` is live here too."""
-        arrays, points = self.arrays, self.program.template.points.copy()
-        points[narrowed.places] = narrowed.points
-        if focus is not self._focus or latest is not self._latest:
-            self._reset()
+        arrays, latest = self.arrays, latest if latest.workspace is self else focus
+        if (focus, latest) != self._foci:
+            self._reset(focus.base)
             arrays.pivots[latest.places], arrays.pivots[focus.places] = latest.pivots, focus.pivots
             arrays.values[focus.places] = focus.values
-            arrays.status[focus.live] = arrays.status[latest.live] = kernel.LIVE
-            self._focus, self._latest, self._changed = focus, latest, [focus.places, latest.places]
-        else:
-            rows = arrays.rows[:, AT].searchsorted((points != arrays.points).nonzero()[0], "right")
-            arrays.stale[arrays.rows[rows - 1, BLOCK]] = True
-        arrays.points[:] = points
+            arrays.status[focus.live] = arrays.status[latest.live] = layout.LIVE
+            self._foci, self._changed = (focus, latest), [focus.places, latest.places]
+        self._put(narrowed)
         self.compute()
 
-    def begin(self, gamble: Floats, places: Ints, status: int) -> None:
-        """Put in a gamble and whole rows, and give a status to the values that depend on a goal."""
-        self._reset()
+    def begin(
+        self,
+        gamble: Floats,
+        places: Ints,
+        status: int,
+        base: Floats | None = None,
+        narrowed: Narrowed = WHOLE_ROWS,
+    ) -> None:
+        """Put in a gamble and rows with their base, and give a status to the goal's own values."""
+        self._reset(self.program.template.values if base is None else base)
+        self._put(narrowed)
         arrays, leaves = self.arrays, self.program.gamble
-        arrays.points[:], arrays.values[leaves] = self.program.template.points, gamble
-        arrays.status[places] = status
+        arrays.values[leaves], arrays.status[places] = gamble, status
         self._changed = [np.arange(leaves.start, leaves.stop, leaves.step), places]
 
-    def _reset(self) -> None:
-        arrays, template = self.arrays, self.program.template
+    def base_for(self, narrowed: Narrowed) -> Floats:
+        """Compute every value for some rows. No goal's gamble is in them."""
+        arrays = self.arrays
+        self._reset(self.program.template.values)
+        self._put(narrowed)
+        arrays.stale[:], arrays.status[:] = False, layout.LIVE
+        arrays.stale[self.program.step_at[narrowed.places]] = True
+        self.compute()
+        arrays.status[:], self._base = layout.KEPT, arrays.values.copy()
+        return self._base
+
+    def _put(self, narrowed: Narrowed) -> None:
+        arrays, points = self.arrays, self.program.template.points.copy()
+        points[narrowed.places] = narrowed.points
+        arrays.stale[self.program.step_at[points != arrays.points]] = True
+        arrays.points[:] = points
+
+    def _reset(self, base: Floats) -> None:
+        arrays = self.arrays
+        if base is not self._base:
+            arrays.values[:] = self._base = base
         for places in self._changed:
-            arrays.values[places], arrays.status[places] = template.values[places], kernel.KEPT
-            arrays.pivots[places] = kernel.NARROWEST
-        arrays.stale[:], self._focus = True, _NO_FOCUS
+            arrays.values[places], arrays.status[places] = base[places], layout.KEPT
+            arrays.pivots[places] = layout.NARROWEST
+        arrays.stale[:], self._foci, self._changed = True, None, []
 
     def compute(self) -> None:
         """Bring the live values up to date with the rows."""
         eliminate(self.arrays, self._deadline)
 
-    def sharpen(self, result: int, negligible: float) -> None:
-        """Compute all the values that have some blame, and the important ones with every pivot."""
-        arrays, self._focus = self.arrays, _NO_FOCUS
-        kernel.worst_row(arrays, result, _ONCE * negligible)
-        blamed = self._blamed(_ONCE * negligible)
+    def sharpen(self, result: int, negligible: float, *, fresh: bool) -> None:
+        """Compute the values whose blame is not negligible, with every pivot.
+
+        Unless all values are `fresh` for these rows, those with a little blame are computed too.
+        """
+        arrays, self._foci, least = self.arrays, None, negligible * (1 if fresh else _ONCE)
+        kernel.worst_row(arrays, result, least)
+        blamed = self._blamed(least)
         arrays.status[blamed] = np.where(
-            arrays.blame[blamed] > negligible, kernel.OPEN, kernel.LIVE
+            arrays.blame[blamed] > negligible, layout.OPEN, layout.LIVE
         )
         arrays.stale[:] = True
         self._changed.append(blamed)
@@ -121,7 +161,8 @@ class Workspace(threading.local):
         for places in (*self._changed, live):
             changed[places] = True
         places = changed.nonzero()[0]
-        return Focus(places, arrays.values[places], arrays.pivots[places], live, gap)
+        values, pivots = arrays.values[places], arrays.pivots[places]
+        return Focus(self, self._base, places, values, pivots, live, gap)
 
     def _blamed(self, negligible: float) -> Ints:
         first = self.program.gamble.stop
@@ -138,19 +179,48 @@ class Workspace(threading.local):
         own = self.arrays.points[fields[AT] :][: fields[SIZE] * fields[STOP]]
         return own.reshape(-1, fields[SIZE])
 
-    def split(self, row: int, slopes: Floats) -> list[Narrowed]:
-        """Split a row between the member at which some slopes are greatest, and the rest."""
-        points, listed = self.points(row), self.arrays.rows[row, BETWEEN] == LISTED
-        whole, slopes, found = points.copy(), slopes[: points.shape[1]], []
-        for part in _parts_of_list(whole[3:], slopes) if listed else _parts_of_box(whole, slopes):
+    def split(self, row: int, all_slopes: Floats) -> list[Narrowed]:
+        """Split a row between the member at which its slopes are greatest, and the rest."""
+        points, fields, found = self.points(row), self.arrays.rows[row].tolist(), []
+        whole, slopes = points.copy(), all_slopes[fields[SLOT] :][: fields[SIZE]]
+        for part in (_parts_of_list if fields[BETWEEN] == LISTED else _parts_of_box)(whole, slopes):
             points[:] = part
             found.append(self.narrowed())
         points[:] = whole
         return found
 
 
-def _parts_of_list(vertices: Floats, slopes: Floats) -> list[Floats]:
+class Bases:
+    """All the values of a program for the branches that differ most, which goals have in common.
+
+    Attributes
+    ----------
+    credit : float
+        How many more values may be computed for them.
+    """
+
+    def __init__(self, deadline: Deadline) -> None:
+        self.credit = min(_FIRST_CREDIT, _VALUES_PER_SECOND * deadline.remaining / 4)
+        self._known: dict[object, Floats] = {}
+        self._n_values = 0
+
+    def get(self, workspace: Workspace, narrowed: Narrowed) -> Floats | None:
+        """The base for some rows, unless it would have to be computed without the credit for it."""
+        whole = workspace.program.template.values
+        if not len(narrowed.places):
+            return whole
+        key = workspace, narrowed.places.tobytes(), narrowed.points.tobytes()
+        if key not in self._known and len(whole) < min(
+            self.credit, _MOST_IN_BASES - self._n_values
+        ):
+            self.credit, self._n_values = self.credit - len(whole), self._n_values + len(whole)
+            self._known[key] = workspace.base_for(narrowed)
+        return self._known.get(key)
+
+
+def _parts_of_list(points: Floats, slopes: Floats) -> list[Floats]:
     """Each part has as many vertices as the whole, with repeats in place of those that it lacks."""
+    vertices = points[3:]
     best = vertices[(vertices @ slopes).argmax()]
     is_best = (vertices == best).all(axis=1)
     if is_best.all():

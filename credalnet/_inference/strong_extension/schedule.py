@@ -31,7 +31,8 @@ from .member_evaluator import MemberEvaluator
 from .orders import Orders
 from .plan import cheap_plan, plan
 from .proof import Proof, ProofSeries, bisect, holds
-from .ratio_search import AFFORDABLE, HOPELESS, RatioSearch
+from .ratio_plans import AFFORDABLE, HOPELESS
+from .ratio_search import RatioSearch
 from .root_bound import RootBound
 
 _QUICK_NODES = 200
@@ -56,6 +57,9 @@ _MOST_BEHIND = 24
 
 _LAYOUT_SECONDS, _LINEAR_SECONDS = 1.2e-6, 3e-7
 """About what the linear bound takes for each operand of a causal plan: once, and for each goal."""
+
+_FAIRNESS = 0.2
+"""A goal with twice the gap of another gets 2 ** (1 / _FAIRNESS) times as much time."""
 
 _Work = Callable[[], None]
 
@@ -98,7 +102,7 @@ class Schedule:
     def __init__(
         self, whole: Factorization, query: Query, deadline: Deadline, last_moment: Deadline
     ) -> None:
-        self._query = query
+        self._query, self._began = query, time.monotonic()
         self._last_moment = last_moment
         self.product = absorb(whole, Deadline(deadline.remaining / 2))
         self._causal = order = plan(self.product, last_moment)
@@ -290,7 +294,7 @@ class Schedule:
         """Wide gaps come first, but cannot take all the time."""
         account = self._accounts[goal]
         spent = account.proof_seconds + sum(account.seconds.values())
-        return goal.urgency / math.sqrt(spent + _TURN)
+        return goal.urgency / (spent + _TURN) ** _FAIRNESS
 
     def _work_for(self, goal: Goal, n_open: int) -> _Work | None:
         """The next work on a goal that no other thread is doing, if there is any."""
@@ -339,8 +343,13 @@ class Schedule:
         return functools.partial(self._linear.plant, goal)
 
     def _can_afford_linear(self) -> bool:
-        """Laying out its program may be in vain, so that may take only a third of the time."""
-        return 3 * _LAYOUT_SECONDS * self._causal.cost < self._deadline.remaining
+        """Laying out its program may be in vain, so that may take only a third of the time left.
+
+        A dominant row has a wide relative range, which spoils the linear bound. Then it may also
+        take only a third of the time spent.
+        """
+        spent = time.monotonic() - self._began if self._ratios.has_dominant_row else math.inf
+        return 3 * _LAYOUT_SECONDS * self._causal.cost < min(spent, self._deadline.remaining)
 
     def _start_linear(self) -> None:
         self._linear_fits = self._linear.start()

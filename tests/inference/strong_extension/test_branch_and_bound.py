@@ -13,16 +13,21 @@ import numpy as np
 import pytest
 
 import credalnet as cn
+from credalnet._compiled import interpreted
 from credalnet._inference.query import Deadline
 from credalnet._inference.strong_extension import (
     branch_and_bound,
     ratio_program,
     ratio_search,
+    ratio_workspace,
     rows,
 )
 from credalnet._inference.strong_extension.factors import Question, factorize
 from credalnet._inference.strong_extension.goal import Goal, LogRatioGoal
+from credalnet._inference.strong_extension.kernels import splits
+from credalnet._inference.strong_extension.kernels.rows import AT, BETWEEN, SIZE, SLOT, UNDECIDED
 from credalnet._inference.strong_extension.linear_search import LinearSearch
+from credalnet._inference.strong_extension.plan import delayed, plan
 from credalnet._inference.strong_extension.ratio_program import RatioProgram
 from tests.inference.strong_extension import oracle
 
@@ -88,10 +93,10 @@ def dominance(seed):
     return product, LogRatioGoal(None, 0.0), least_level(table[:, 0], table[:, 1])
 
 
-def by_ratios(product, goal):
+def by_ratios(product, *goals):
     search = ratio_search.RatioSearch(product, NEVER)
     while search.refining:
-        search.refine([goal])
+        search.refine(list(goals))
     return search
 
 
@@ -165,3 +170,85 @@ def test_programs_that_blur_or_drop_ratios(case, widest, faint, with_ratios, mon
     rough = losses(case, by_ratios, 0)
     assert (rough > whole + 1e-6).any()
     assert np.median(rough) < 0.5
+
+
+def opposed_plans(product, deadline):
+    """Two causal plans that differ wherever they can."""
+    variables = list(range(len(product.sizes)))
+    return [plan(product, deadline, wanted=order) for order in (variables, variables[::-1])]
+
+
+def test_rows_have_the_same_places_in_every_program():
+    n_different = 0
+    for product in (diagnosis(seed)[0] for seed in SEEDS):
+        plans = opposed_plans(product, NEVER)
+        first, second = (RatioProgram(product, order, order.cost, NEVER) for order in plans)
+        n = np.isin(first.step_at, list(map(first.step_of, product.tables))).sum()
+        np.testing.assert_array_equal(first.template.points[:n], second.template.points[:n])
+        n_different += plans[0].order != plans[1].order
+    assert n_different > 3
+
+
+def test_a_descendant_of_the_target_waits_for_a_variable_that_costs_no_more():
+    dag = cn.DAG([("t", "effect"), ("u", "effect"), ("u", "v"), ("effect", "e"), ("v", "e")])
+    dag = dag.with_states(dict.fromkeys(dag, 2))
+    network = cn.CredalNetwork(
+        dag, {v: dict.fromkeys(dag.configurations(dag.parents(v)), (0.5, 0.5)) for v in dag}
+    )
+    product = product_of(network, ["t"], {"e": 0})
+    effect, v = (t.child for n in (2, 1) for t in product.tables if t.child and len(t.scope) == n)
+    first = plan(product, NEVER, wanted=[effect, v, *sorted({1, 2, 3, 4} - {effect, v})])
+    assert delayed(product, first, {effect}, NEVER).order == [v, effect, *first.order[2:]]
+
+
+@pytest.mark.parametrize("case", [any_rows, diagnosis, rare_diagnosis])
+def test_branches_that_move_between_programs_and_share_their_bases(case, monkeypatch):
+    """Nearly every row counts as dominant, and nearly every branch moves when it is asked to."""
+    moves, try_other = [], ratio_search.RatioSearch._try_other_program
+
+    def counted(search, goal, branch, _):
+        before = branch.focus.workspace
+        try_other(search, goal, branch, -math.inf)
+        moves.append(len(branch.narrowed.places) and branch.focus.workspace is not before)
+
+    def after_the_opposite_goal(product, goal):
+        opposite = Goal((goal.denominator, goal.numerator), (0.0, 0.5), None, 0.0)
+        opposite.offer(30.0, product.centre())
+        search = by_ratios(product, goal, opposite)
+        for _ in range(10):
+            if search.can_advance(opposite):
+                search.advance(opposite)
+        return search
+
+    monkeypatch.setattr(ratio_search.RatioSearch, "_try_other_program", counted)
+    monkeypatch.setattr(ratio_search, "_DOMINANT", 0.01)
+    monkeypatch.setattr(ratio_search, "rival_plans", opposed_plans)
+    assert np.median(losses(case, after_the_opposite_goal, 40)) < 1e-6
+    assert any(moves)
+
+
+def test_without_credit_for_bases_a_search_still_closes(monkeypatch):
+    monkeypatch.setattr(ratio_workspace, "_MOST_IN_BASES", 0)
+    assert np.median(losses(diagnosis, by_ratios, 30)) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("distances", "chosen"),
+    [
+        ([[0, 0], [0, 0, 0]], 0),  # two parts, not three
+        ([[0, 0], [0, 5, 5]], 1),  # parts that gain much hardly count
+        ([[0, 1, 1], [0, 0.2]], 1),
+    ],
+)
+def test_the_row_that_is_split_promises_the_smallest_tree(distances, chosen):
+    """Each row has a regret of one, and its vertices lie so far behind the best."""
+    table, points, gradient = np.zeros((2, 7), dtype=np.int64), [], []
+    for line, behind in zip(table, distances, strict=True):
+        k = len(behind)
+        line[[AT, SIZE, BETWEEN, SLOT]] = len(points), k, UNDECIDED, len(gradient)
+        points += [0.0] * k + [1.0] * 2 * k
+        gradient += [-float(distance) for distance in behind]
+    regrets = np.ones(2)
+    choose = interpreted(splits.best_to_split)
+    assert choose(table, np.array(points), np.array(gradient), regrets, np.zeros(3)) == chosen
+    assert regrets.tolist() == [1, 1]

@@ -22,7 +22,7 @@ _MARGIN = 1e-13
 
 
 @merged
-def _term(terms: Floats, x: int, above: float, below: float, ratio: float) -> tuple[float, float]:
+def term(terms: Floats, x: int, above: float, below: float, ratio: float) -> tuple[float, float]:
     """What state x adds to a fraction that is to beat `ratio`, given its two probabilities."""
     rise = above * (terms[ABOVE_1, x] - terms[ABOVE_0, x])
     if rise > ratio * below * (terms[BELOW_1, x] - terms[BELOW_0, x]):
@@ -37,13 +37,13 @@ def _with_one_row(
     """The fraction with the greatest ``above - ratio * below``, if both read the same row."""
     k = rows[row, SIZE]
     for x in range(k):
-        above, below = _term(terms, x, 1.0, 1.0, ratio)
+        above, below = term(terms, x, 1.0, 1.0, ratio)
         terms[COST, x] = ratio * below - above
     choose(rows, points, row, terms[COST], np.int64(1), terms[ROW_ABOVE])
     total_above = total_below = 0.0
     for x in range(k):
         terms[ROW_BELOW, x] = share = terms[ROW_ABOVE, x]
-        above, below = _term(terms, x, 1.0, 1.0, ratio)
+        above, below = term(terms, x, 1.0, 1.0, ratio)
         total_above, total_below = total_above + share * above, total_below + share * below
     return total_above, total_below
 
@@ -62,9 +62,9 @@ def _with_two_rows(
     for x in range(k):
         a, room_a = points[first + x], points[first + k + x]
         b, room_b = points[second + x], points[second + k + x]
-        above, below = _term(terms, x, a, b, ratio)
-        above_a, below_a = _term(terms, x, a + room_a, b, ratio)
-        above_b, below_b = _term(terms, x, a, b + room_b, ratio)
+        above, below = term(terms, x, a, b, ratio)
+        above_a, below_a = term(terms, x, a + room_a, b, ratio)
+        above_b, below_b = term(terms, x, a, b + room_b, ratio)
         terms[COST, x] = (above - above_a - ratio * (below - below_a)) / (room_a + 1e-300)
         terms[OTHER_COST, x] = (above - above_b - ratio * (below - below_b)) / (room_b + 1e-300)
         # A difference over so small a room would be mostly rounding; the tangent is as good.
@@ -78,16 +78,16 @@ def _with_two_rows(
     for x in range(k):
         a, room_a = points[first + x], points[first + k + x]
         b, room_b = points[second + x], points[second + k + x]
-        above, below = _term(terms, x, a, b, ratio)
+        above, below = term(terms, x, a, b, ratio)
         total_above, total_below = total_above + above, total_below + below
         if terms[ROW_ABOVE, x] > a:
             share = (terms[ROW_ABOVE, x] - a) / room_a
-            above_a, below_a = _term(terms, x, a + room_a, b, ratio)
+            above_a, below_a = term(terms, x, a + room_a, b, ratio)
             total_above += share * (above_a - above)
             total_below += share * (below_a - below)
         if terms[ROW_BELOW, x] > b:
             share = (terms[ROW_BELOW, x] - b) / room_b
-            above_b, below_b = _term(terms, x, a, b + room_b, ratio)
+            above_b, below_b = term(terms, x, a, b + room_b, ratio)
             total_above += share * (above_b - above)
             total_below += share * (below_b - below)
     return total_above, total_below

@@ -20,7 +20,7 @@ import numpy as np
 from credalnet._compiled import lean_helper, lean_kernel, merged
 from credalnet._types import Floats
 
-from .ratios import HIGH, INPUTS, LOW, OUTPUT, ROW, Program, place
+from .program import HIGH, INPUTS, LOW, OUTPUT, ROW, Program, place
 from .rows import AT, BETWEEN, BLOCK, LISTED, SIZE, SLOT, START, STOP, choose
 
 AT_REFERENCE, LEAST, MOST, LOG_LEAST, LOG_MOST, WEIGHT = range(6)

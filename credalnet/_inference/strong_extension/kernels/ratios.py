@@ -15,13 +15,12 @@ a box, and each new ratio is the greatest value of a linear fraction over that b
 Narrowing a row leaves every bound valid, so only those that matter are computed again.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from credalnet._compiled import lean_helper, lean_kernel, merged
-from credalnet._types import Bools, Floats, Ints
+from credalnet._types import Floats
 
 from .fractions import (
     ABOVE_0,
@@ -37,83 +36,34 @@ from .fractions import (
     ROW_ABOVE,
     ROW_BELOW,
     greatest,
+    term,
+)
+from .program import (
+    ABOVE_AT,
+    ABSOLUTE,
+    BELOW_AT,
+    BLURRED,
+    HIGH,
+    INPUTS,
+    KEPT,
+    LIVE,
+    LOW,
+    MEAN,
+    NARROWEST,
+    NARROWEST_PIVOT,
+    NO_COLUMN,
+    OPEN,
+    PIVOT,
+    ROW,
+    SOURCE,
+    Program,
+    place,
 )
 from .rows import AT, SIZE, SLOT, choose
-
-HIGH, LOW, MEAN, RATIOS = range(4)
-"""The columns of a message. Its ratios begin at the last."""
-
-ROW, OUTPUT, INPUTS = range(3)
-"""What `Program.places` lists for each cell of a step: its row, and where its cells are."""
-
-MAX_INPUTS = 4
-
-KEPT, LIVE, OPEN = range(3)
-"""The status of a value. One that is KEPT stays as it was for wider rows. The others are computed
-whenever their step is: with their own pivot or, if OPEN, with every pivot, to find the best."""
-
-ABSOLUTE, NARROWEST = -1, -2
-"""In place of a pivot: none, or for each input whichever gives the narrowest box."""
-
-
-def _record(names: str, *arrays: str) -> np.dtype[Any]:
-    each_input = [(name, np.int64, (MAX_INPUTS,)) for name in arrays]
-    return np.dtype([*((name, np.int64) for name in names.split()), *each_input], align=True)
-
-
-STEP = _record(
-    "n_cells n_states n_inputs n_pivots places first_column start stop width merges consumer",
-    *("strides", "columns", "jumps"),
-)
-"""A step's output fills the values from `start` to `stop`, with `width` columns to a cell. Along a
-fibre each input advances by one of `strides`. A step blurs `merges` consecutive cells into one.
-
-In a message, the ratio of state a to state b of a variable is at ``column + b * jump + a``. The
-jump is 0 if the cell already says what b is. A message may have one of the next two instead."""
-
-NO_COLUMN, BLURRED = -1, -2
-"""A message keeps no ratios for a variable; and, in the second case, its states share a cell."""
-
-AXIS = _record("n_states stride column jump", "columns", "jumps")
-"""A variable of a step's output. Its `stride` through the step's cells is 0 if they ignore it.
-The `MEAN` is computed like the ratio of one more variable, with one state. If the step does not
-depend on the targets, that variable has no states."""
+from .splits import best_to_split
 
 # Bounds are rounded outwards to this range, so that products of `MAX_INPUTS` of them are finite.
 _TINY, _HUGE = 1e-50, 1e50
-
-
-class Program(NamedTuple):
-    """The arrays that the kernels work on."""
-
-    steps: Any
-    axes: Any
-    axis_of: Ints  # for each column from a step's `MEAN` on, beginning at its `first_column`
-    places: Ints
-    rows: Ints  # Every row's points begin with a box that encloses it.
-    points: Floats
-    values: Floats
-    status: NDArray[np.int8]  # one for each value, like the next two
-    pivots: NDArray[np.int8]
-    blame: Floats  # how much the result gains if a value is tightened by a share of itself
-    scales: Floats  # what each step's absolute bounds are divided by; 0 until it is known
-    stale: Bools  # the steps that need computing again
-    n_done: Ints  # a single number: the cells of the first stale step that are computed
-    gradient: Floats  # the result's derivative by each row, summed over its uses
-    regrets: Floats  # what the uses of each row gain by not all choosing the same member
-    terms: Floats  # scratch space for one fraction
-    boxes: Floats  # (2 + n_pivots, 2, n_states): a fibre's box for each pivot, from `NARROWEST` on
-    inputs: Ints  # for each input of one fraction, the lines that follow
-
-
-ABOVE_AT, BELOW_AT, SOURCE, PIVOT, NARROWEST_PIVOT, N_INPUT_LINES = range(6)
-"""Where an input's two fibres begin, its column for the ratio, and its pivot in two boxes."""
-
-
-@merged
-def place(p: Program, step: Any, cell: int, what: int) -> int:
-    """One of the `ROW`, the `OUTPUT` and the `INPUTS` of a step's cell."""
-    return p.places[step.places + cell * (INPUTS + step.n_inputs) + what]
 
 
 @merged
@@ -226,10 +176,40 @@ def _blame_gain(blame: Floats, column: int, at: int, below_at: int, amount: floa
 
 
 @merged
-def _blame_inputs(p: Program, step: Any, is_mean: bool, ratio: float, weight: float) -> None:
+def _total_below(terms: Floats, k: int, ratio: float) -> float:
+    """The denominator of the fraction just found, as the blame is going to break its ties."""
+    total = 0.0
+    for x in range(k):
+        total += term(terms, x, terms[ROW_ABOVE, x], terms[ROW_BELOW, x], ratio)[1]
+    return total
+
+
+@merged
+def _blame_rows(
+    p: Program, row: int, other: int, ratio: float, total: float, weight: float
+) -> None:
+    """Record the slopes by its two rows of a fraction whose denominator is `total`.
+
+    They are secants, because a denominator that is nearly zero has a tangent of any steepness.
+    """
+    terms, k, at = p.terms, p.rows[other, SIZE], p.rows[other, AT]
+    for x in range(k):
+        above, below = terms[COST, x], terms[OTHER_COST, x]
+        rise = p.points[at + x] + p.points[at + k + x] - terms[ROW_BELOW, x]
+        flatter = total / (total + rise * below)
+        terms[COST, x] = above * flatter if row == other else above
+        terms[OTHER_COST, x] = -ratio * below * flatter
+    _blame_row(p, row, weight, COST, ROW_ABOVE)
+    _blame_row(p, other, weight, OTHER_COST, ROW_BELOW)
+
+
+@merged
+def _blame_inputs(
+    p: Program, step: Any, is_mean: bool, ratio: float, total: float, weight: float
+) -> None:
     """Pass on the blame for the fraction just found, given the derivative by its numerator.
 
-    Its slopes by the two rows are left in the lines `COST` and `OTHER_COST`.
+    What its two rows multiply is left in the lines `COST` and `OTHER_COST`.
     """
     terms, values, blame = p.terms, p.values, p.blame
     for x in range(step.n_states):
@@ -237,7 +217,7 @@ def _blame_inputs(p: Program, step: Any, is_mean: bool, ratio: float, weight: fl
         rise = upper * (terms[ABOVE_1, x] - terms[ABOVE_0, x])
         up = int(rise > ratio * lower * (terms[BELOW_1, x] - terms[BELOW_0, x]))
         above, below = terms[ABOVE_0 + up, x], terms[BELOW_0 + up, x]
-        terms[COST, x], terms[OTHER_COST, x] = above, -ratio * below
+        terms[COST, x], terms[OTHER_COST, x] = above, below
         on_gain, on_cap, on_box = upper * above, 0.0, abs(upper * gain - ratio * lower)
         if is_mean:
             on_gain = upper * below
@@ -252,7 +232,7 @@ def _blame_inputs(p: Program, step: Any, is_mean: bool, ratio: float, weight: fl
             if pivot == ABSOLUTE:
                 blame[at + own + HIGH] += weight * on_cap
                 end = below_at + own + (HIGH if up else LOW)
-                blame[end] += weight * on_box * terms[BOX_HIGH, x]
+                blame[end] += weight * on_box * min(terms[BOX_HIGH, x], total / (lower + 1e-300))
                 continue
             if x != pivot:
                 top, bottom = (x, pivot) if up else (pivot, x)
@@ -332,10 +312,10 @@ def _ratio(
         if ratio < enough:
             best, enough, guess, p.pivots[out] = ratio, ratio - 1e-11 * abs(ratio), ratio, pivot
         elif blame > 0 and below > 0 and (is_mean or ratio > 0):
+            below = max(below, _total_below(p.terms, step.n_states, ratio))
             weight = blame / below / (1.0 if is_mean else ratio)
-            _blame_inputs(p, step, is_mean, ratio, weight)
-            _blame_row(p, row, weight, COST, ROW_ABOVE)
-            _blame_row(p, other, weight, OTHER_COST, ROW_BELOW)
+            _blame_inputs(p, step, is_mean, ratio, below, weight)
+            _blame_rows(p, row, other, ratio, below, weight)
     return best, known
 
 
@@ -422,13 +402,4 @@ def worst_row(p: Program, result: int, negligible: float) -> int:
     for s in range(len(p.steps) - 1, -1, -1):
         n_cells = p.steps[s].n_cells // p.steps[s].merges
         _run(p, s, np.int64(0), n_cells, np.bool_(True), negligible)
-    worst, most, best = -1, 0.0, p.terms[COST]
-    for row in range(len(p.rows)):
-        slopes, regret = p.gradient[p.rows[row, SLOT] :], p.regrets[row]
-        choose(p.rows, p.points, row, slopes, np.int64(-1), best)
-        for x in range(p.rows[row, SIZE]):
-            regret -= slopes[x] * best[x]
-        p.regrets[row] = regret if regret > 1e-12 * abs(p.regrets[row]) else 0.0
-        if p.regrets[row] > most:
-            worst, most = row, regret
-    return worst
+    return best_to_split(p.rows, p.points, p.gradient, p.regrets, p.scratch)
