@@ -11,6 +11,7 @@ import argparse
 import functools
 import json
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,11 @@ def solve(folder, query, **options):
     for ours, theirs in [("upper", "inner_upper"), ("inner_lower", "lower")]:
         assert (getattr(found, ours) >= np.subtract(query[theirs], 1e-8)).all()
     return found, seconds
+
+
+def solve_in_worker(folder, query, **options):
+    clock.PATIENT = True
+    return solve(folder, query, **options)[1]
 
 
 def print_gaps(queries, answer):
@@ -120,18 +126,35 @@ def wide(folder, _):
 
 
 def threads(folder, queries):
-    """For each network's first query, the time to a gap that takes one thread several seconds."""
-    print("| Query | One thread | Two threads | Ratio |\n|---|---|---|---|")
+    """For each network's first query, the time to a gap that takes one thread several seconds.
+
+    The ceiling is what the machine gains by answering the query twice at once, in two processes.
+    """
+
+    def twice_at_once(query, **options):
+        other = pool.submit(solve_in_worker, folder, query, **options)
+        return (solve(folder, query, **options)[1] + other.result()) / 4
+
+    print("| Query | One thread | Two threads | Ratio | Ceiling |\n|---|---|---|---|---|")
+    pool = ProcessPoolExecutor(1)
     for name, query in {query["network"]: query for query in reversed(queries)}.items():
         tolerance, seconds = 1.0, 0.0
         while seconds < 4:
             found, seconds = solve(folder, query, time_limit=8, tolerance=0.9 * tolerance)
             tolerance = gap(found)
         options = {"tolerance": tolerance, "time_limit": 30}
-        one, two = np.median(
-            [[solve(folder, query, n_jobs=n, **options)[1] for n in (1, 2)] for _ in range(3)], 0
+        pool.submit(solve_in_worker, folder, query, time_limit=0).result()
+        rounds = [
+            [solve(folder, query, n_jobs=n, **options)[1] for n in (1, 2)]
+            + [twice_at_once(query, **options)]
+            for _ in range(3)
+        ]
+        one, two, shared = np.median(rounds, axis=0)
+        print(
+            f"| {name}, to {tolerance:.3g} | {one:.1f} s | {two:.1f} s "
+            f"| {one / two:.2f} | {one / shared:.2f} |"
         )
-        print(f"| {name}, to {tolerance:.3g} | {one:.1f} s | {two:.1f} s | {one / two:.2f} |")
+    pool.shutdown()
 
 
 def main():

@@ -25,9 +25,6 @@ _REFOCUS, _PROMISING = 0.45, 0.2
 """A branch gets a new focus once its gap is the first share of what it was at the last, or if the
 row that was split to make it had the second share of that gap as its regret."""
 
-_AHEAD = 0.03
-"""A branch that is above the lowest by this share of its gap waits again before it is split."""
-
 _MAX_BYTES = 2**28
 """A search stops once its waiting branches take this much memory."""
 
@@ -98,6 +95,9 @@ class BranchAndBound:
 
     A subclass supplies the bound, and plants each goal's tree.
     """
+
+    _ahead = math.inf
+    """A branch that is above the lowest by this share of its gap waits again before it is split."""
 
     def __init__(self, deadline: Deadline) -> None:
         self._deadline, self._n_bytes = deadline, 0
@@ -170,7 +170,9 @@ class BranchAndBound:
         if branch.level >= aim:
             return []
         outgrown = tree.has_outgrown(branch, self._gap(goal, branch.level))
-        if tree.has_lower(branch, 0.0 if outgrown else _AHEAD * min(goal.inner - branch.level, 1)):
+        if tree.has_lower(
+            branch, 0.0 if outgrown else self._ahead * min(goal.inner - branch.level, 1)
+        ):
             return [branch.narrowed]
         if outgrown and (parts := self._renew(goal, tree, branch)):
             return parts

@@ -36,11 +36,13 @@ def compile_circuits() -> None:
     circuit.climb(c, c.member, 0.0, c.stale, 0)
     proof.holds(c, 0.0)
     proof.search(c, -1.0, 0.0, 0, 1)
+    proof.take_over(c, 0, 0)
 
 
 def compile_ratios() -> None:
     """Compile or load the kernels of the ratio bound, by running them on a trivial program."""
     program = RatioProgram(*_TRIVIAL, 2, Deadline(np.inf))
+    ratios.compute_cells(program.template, 0, 0, 0)
     ratios.worst_row(program.template, program.result, 0.0)
 
 

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import functools
 import math
+import threading
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
 
 from ..query import Deadline
 from .circuit import CircuitBuilder
 from .compilation import runner
 from .goal import Goal
 from .kernels.circuit import Circuit
-from .kernels.proof import FOUND, PROVED
+from .kernels.proof import CHILD, EXHAUSTED, FOUND, PROVED
 from .local_search import LocalSearch
 from .orders import Orders
 
@@ -39,8 +44,29 @@ def bisect(goal: Goal, test: Callable[[float], bool], steps: int, deadline: Dead
             high = middle
 
 
+@dataclass
+class _Part:
+    """Some of a proof's branches: the arrays that it narrows, and the depth at which it paused."""
+
+    branching: dict[str, NDArray[Any]]
+    depth: int = 0
+
+    def split_off(self, circuit: Circuit) -> _Part | None:
+        """Give up the largest piece that has not been begun, if there is one."""
+        children = self.branching["trail"][: self.depth, CHILD]
+        if not (children == 1).any():
+            return None
+        taken = int((children == 1).argmax())
+        other = {name: array.copy() for name, array in self.branching.items()}
+        children[taken] = EXHAUSTED
+        depth = runner.take_over(circuit._replace(**other), self.depth, taken)
+        return _Part(other, depth) if depth else None
+
+
 class Proof:
     """A depth-first proof that no member is below a level. It can be paused, and can aim lower.
+
+    It is split into up to `n_jobs` parts, which threads may advance at the same time.
 
     Attributes
     ----------
@@ -51,27 +77,43 @@ class Proof:
     complete : bool
     """
 
-    def __init__(self, goal: Goal, builder: CircuitBuilder, share: float = 1.0) -> None:
-        self._goal, self.builder, self._branching = goal, builder, builder.branching()
+    def __init__(
+        self, goal: Goal, builder: CircuitBuilder, share: float = 1.0, n_jobs: int = 1
+    ) -> None:
+        self._goal, self.builder, self._n_jobs = goal, builder, n_jobs
         self.share, self.visited, self.complete = share, 0, False
-        self._depth, self._level = 0, math.inf
+        self._idle, self._n_parts = [_Part(builder.branching())], 1
+        self._level, self._lock = math.inf, threading.Lock()
+
+    @property
+    def n_parts(self) -> int:
+        """How many threads could work on it now."""
+        return self._n_parts
 
     def advance(self, nodes: int, local: LocalSearch) -> None:
         """Visit at most some more nodes. If the level has fallen, what was pruned stays pruned."""
-        goal, circuit = self._goal, self.builder.circuit._replace(**self._branching)
-        goal.load(circuit)
-        circuit.stale[:] = True
+        goal, circuit = self._goal, self.builder.fresh()
         slack = 1e-12 + 1e-15 * (len(circuit.blocks) + abs(goal.inner))
-        self._level = level = min(self._level, goal.aim(slack, self.share))
+        with self._lock:
+            if not self._idle:
+                return
+            self._level = level = min(self._level, goal.aim(slack, self.share))
+            part = self._idle.pop()
+        goal.load(circuit := circuit._replace(**part.branching))
         nodes = min(nodes, runner.passes_per_call(self.builder))
-        status, self._depth, count = runner.search(circuit, level, slack / 2, self._depth, nodes)
-        self.visited += count
-        if status == PROVED:
-            goal.certify(goal.inner if level >= goal.inner - slack else level)
-            self.complete = True
-        elif status == FOUND:
+        status, part.depth, count = runner.search(circuit, level, slack / 2, part.depth, nodes)
+        if status == FOUND:
             goal.offer(runner.log_ratio(circuit, False), circuit.member.copy())
             local.climb(goal)
+        with self._lock:
+            left = [] if status == PROVED else [part]
+            if left and self._n_parts < self._n_jobs and (other := part.split_off(circuit)):
+                left.append(other)
+            self._idle += left
+            self.visited, self._n_parts = self.visited + count, self._n_parts + len(left) - 1
+            if not self._n_parts:
+                goal.certify(goal.inner if self._level >= goal.inner - slack else self._level)
+                self.complete = True
 
     def run(self, nodes: int, local: LocalSearch, deadline: Deadline) -> None:
         """Advance until it has visited this many nodes in all, or has no more to do."""
@@ -86,17 +128,31 @@ class ProofSeries:
     from what it proved. Between proofs, better members and tighter circuits are looked for.
     """
 
-    def __init__(self, goal: Goal, orders: Orders, local: LocalSearch) -> None:
-        self._goal, self._orders, self._local = goal, orders, local
+    def __init__(self, goal: Goal, orders: Orders, local: LocalSearch, n_jobs: int) -> None:
+        self._goal, self._orders, self._local, self._n_jobs = goal, orders, local, n_jobs
+        self._lock = threading.Lock()
         self._proof: Proof | None = None
         self._share, self._largest, self._n_halvings = 1.0, 0, 0
         self._allowance, self._last_node, self._clock = 0, 0, Deadline(0)
 
+    @property
+    def n_parts(self) -> int:
+        """How many threads could work on it now."""
+        proof = self._proof
+        return proof.n_parts if proof else 1
+
     def advance(self, patience: float, preparation: float) -> None:
         """Do a little more. A new proof may take so many seconds, and so many to prepare."""
-        if (proof := self._proof) is None:
-            return self._begin(patience, preparation)
-        proof.advance(self._last_node - proof.visited, self._local)
+        with self._lock:
+            if (proof := self._proof) is None:
+                return self._begin(patience, preparation)
+        proof.advance(max(self._last_node - proof.visited, 1), self._local)
+        with self._lock:
+            if proof is self._proof:
+                self._review(proof, patience)
+
+    def _review(self, proof: Proof, patience: float) -> None:
+        """Lower the aim of a proof that has run out, and drop one that has ended."""
         if not proof.complete and (proof.visited >= self._last_node or self._clock.passed):
             proof.share, self._n_halvings = proof.share / 2, self._n_halvings + 1
             self._last_node, self._clock = (
@@ -117,5 +173,5 @@ class ProofSeries:
             if goal.outer == -math.inf or test(goal.aim(1e-12, 1 / 16)):
                 bisect(goal, test, 14, Deadline(patience))
         self._allowance = max(2 * self._largest, min(runner.passes_per_call(builder), 1000), 32)
-        self._proof, self._n_halvings = Proof(goal, builder, self._share), 0
+        self._proof, self._n_halvings = Proof(goal, builder, self._share, self._n_jobs), 0
         self._last_node, self._clock = self._allowance, Deadline(patience)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from credalnet._types import Bools, Ints
 
 from ..query import Deadline
 from .clock import OutOfTimeError, in_time
+from .crew import Crew
 from .factors import CredalFactor, Factorization
 from .influence import DECISIVE, Influence, combined, influence_on
 from .kernels import program as layout
@@ -28,7 +30,7 @@ _MAX_STEP = 2**23
 """The limits on the numbers in a program, and in one of its steps."""
 
 _MAX_PIVOTS = 32
-_NUMBERS_PER_CALL = 500_000
+_NUMBERS_PER_CALL, _NUMBERS_PER_TASK = 500_000, 20_000
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class RatioProgram:
     A step blurs the variables whose influence is below `faint`. If it would still have more than
     `widest` cells, it also blurs those that have least influence and are eliminated last. A
     step of more than `widest_with_ratios` cells keeps only absolute bounds, and later steps begin
-    their ratios from those.
+    their ratios from those. A `crew` shares the first computation of its values.
 
     Attributes
     ----------
@@ -98,6 +100,7 @@ class RatioProgram:
         *,
         faint: float = 0.0,
         widest_with_ratios: float = math.inf,
+        crew: Crew | None = None,
     ) -> None:
         self._product, self._sizes, self.cramped = product, product.sizes, False
         self._widest, self._faint, self._widest_with_ratios = widest, faint, widest_with_ratios
@@ -130,7 +133,10 @@ class RatioProgram:
             file(self._eliminate(v, own.get(v), bucket))
         self.result = next(m.start for m in buckets[-1] if m.signed) + layout.MEAN
         self.means, self.template = np.concatenate(self._means), self._finish()
-        eliminate(self.template, deadline)
+        if crew is None:
+            eliminate(self.template, deadline)
+        else:
+            _eliminate_together(self.template, deadline, crew)
         self.template.status[:] = layout.KEPT
 
     def workspace(self) -> layout.Program:
@@ -309,11 +315,34 @@ class RatioProgram:
         )
 
 
-def eliminate(arrays: layout.Program, deadline: Deadline) -> None:
-    """Compute all the stale steps."""
-    while not kernel.eliminate(arrays, _NUMBERS_PER_CALL):
+def eliminate(arrays: layout.Program, deadline: Deadline, n_steps: int | None = None) -> None:
+    """Compute all the stale steps, or those among the first."""
+    n_steps = len(arrays.steps) if n_steps is None else n_steps
+    while not kernel.eliminate(arrays, _NUMBERS_PER_CALL, n_steps):
         if deadline.passed:
             raise OutOfTimeError
+
+
+def _eliminate_together(arrays: layout.Program, deadline: Deadline, crew: Crew) -> None:
+    """Compute every step, and share the cells of the large ones."""
+
+    def compute(step: int, cells: range) -> None:
+        if deadline.passed:
+            raise OutOfTimeError
+        scratch = {name: getattr(arrays, name).copy() for name in ("terms", "boxes", "inputs")}
+        kernel.compute_cells(arrays._replace(**scratch), step, cells.start, cells.stop)
+
+    steps = arrays.steps
+    numbers = steps["n_cells"] * steps["n_states"] * steps["width"]
+    for step in (numbers > _NUMBERS_PER_TASK).nonzero()[0].tolist():
+        eliminate(arrays, deadline, step)
+        # The last cell is left for `eliminate`, which then scales the step.
+        cells = range(steps["n_cells"][step] // steps["merges"][step] - 1)
+        n_tasks = 2 * int(numbers[step] // (2 * _NUMBERS_PER_TASK) + 1)
+        size = len(cells) // n_tasks + 1
+        crew.share(partial(compute, step, cells[i : i + size]) for i in cells[::size])
+        arrays.n_done[0] = len(cells)
+    eliminate(arrays, deadline)
 
 
 def _padded(numbers: list[int]) -> list[int]:

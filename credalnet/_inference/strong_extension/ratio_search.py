@@ -11,6 +11,7 @@ from credalnet._errors import TooLargeError
 from ..query import Deadline
 from .branch_and_bound import Branch, BranchAndBound, Tree
 from .clock import in_time
+from .crew import Crew
 from .factors import Factorization
 from .goal import Goal, probability_of
 from .kernels import program as layout
@@ -55,9 +56,13 @@ class RatioSearch(BranchAndBound):
     """
 
     _workspace: Workspace
+    _ahead = 0.03  # Choosing a row costs as much as the bound, and most leaves are never split.
 
-    def __init__(self, product: Factorization, deadline: Deadline) -> None:
+    def __init__(
+        self, product: Factorization, deadline: Deadline, crew: Crew | None = None
+    ) -> None:
         super().__init__(deadline)
+        self._crew = crew
         self._product, self.refining, self.has_dominant_row = product, True, False
         self._refinements, self._bases = self._refine_all(), Bases(deadline)
         self._goals: list[Goal] = []
@@ -122,7 +127,13 @@ class RatioSearch(BranchAndBound):
         deadline = self._deadline
         try:
             program = RatioProgram(
-                self._product, order, widest, deadline, faint=faint, widest_with_ratios=with_ratios
+                self._product,
+                order,
+                widest,
+                deadline,
+                faint=faint,
+                widest_with_ratios=with_ratios,
+                crew=self._crew,
             )
         except TooLargeError:
             return None

@@ -15,13 +15,14 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..query import Deadline, Query
 from .branch_and_bound import BranchAndBound
 from .circuit import MAX_OPERANDS, circuit_if_it_fits
 from .clock import GRACE, OutOfTimeError
 from .compilation import CIRCUITS, RATIOS, runner
+from .crew import Crew
 from .factors import Factorization
 from .goal import Goal
 from .hanging_trees import absorb
@@ -73,7 +74,8 @@ class _Account:
     head_start: float  # the seconds of proofs that come before any branching
     favour: float = _FAVOUR
     proofs: ProofSeries | None = None
-    claimed: set[object] = field(default_factory=set)  # the work that no other thread may take
+    n_proving: int = 0  # the threads that are at work on its proofs
+    linear_begun: bool = False
 
     @property
     def owes_branching(self) -> bool:
@@ -123,7 +125,9 @@ class Schedule:
         self._proofs_first = bool(members and members.n_operands < _TINY and not query.tolerance)
         if members is None:
             self.product = whole
-        self._ratios, self._linear = RatioSearch(whole, deadline), LinearSearch(whole, deadline)
+        self._crew = Crew(deadline) if query.n_jobs > 1 else None
+        self._ratios = RatioSearch(whole, deadline, self._crew)
+        self._linear = LinearSearch(whole, deadline)
         self._ratios_begun = self._linear_begun = self._linear_fits = False
         self._accounts: dict[Goal, _Account] = {}
         self._chores: deque[_Work] = deque()  # Work that is done once, before any other.
@@ -264,6 +268,8 @@ class Schedule:
             waiting = not self._chores and self._wait_for_kernels()
             if self._chores:
                 work: _Work | None = self._chores.popleft()
+            elif self._crew and self._ratios_begun and self._ratios.refining:
+                work = self._crew.assist
             else:
                 goals.sort(key=self._urgency, reverse=True)
                 work = next(filter(None, (self._work_for(g, len(goals)) for g in goals)), None)
@@ -299,12 +305,13 @@ class Schedule:
     def _work_for(self, goal: Goal, n_open: int) -> _Work | None:
         """The next work on a goal that no other thread is doing, if there is any."""
         account = self._accounts[goal]
-        can_prove = self._local is not None and Proof not in account.claimed
+        n_parts = account.proofs.n_parts if account.proofs else 1
+        can_prove = self._local is not None and account.n_proving < n_parts
         if (account.owes_branching or not can_prove) and (work := self._branching(goal, account)):
             return work
         if not can_prove:
             return None
-        account.claimed.add(Proof)
+        account.n_proving += 1
         return functools.partial(self._prove, goal, account, n_open)
 
     def _branching(self, goal: Goal, account: _Account) -> _Work | None:
@@ -337,9 +344,9 @@ class Schedule:
         if not self._linear_begun and self._can_afford_linear() and LINEAR.insist():
             self._linear_begun = True
             return self._start_linear
-        if not self._linear_fits or self._linear in account.claimed:
+        if not self._linear_fits or account.linear_begun:
             return None
-        account.claimed.add(self._linear)
+        account.linear_begun = True
         return functools.partial(self._linear.plant, goal)
 
     def _can_afford_linear(self) -> bool:
@@ -370,7 +377,9 @@ class Schedule:
             # No circuit of bounds fits, so only better members can be looked for.
             self._local.restart(goal, 1, self._deadline)
         else:
-            account.proofs = account.proofs or ProofSeries(goal, self._orders, self._local)
+            account.proofs = account.proofs or ProofSeries(
+                goal, self._orders, self._local, self._query.n_jobs
+            )
             patience = self._deadline.remaining / (3 + n_open)
             account.proofs.advance(patience, min(patience, account.proof_seconds + 4 * _TURN))
         # Closing a quarter of the gap puts proofs ahead; a sliver earns them a little more time.
@@ -378,4 +387,5 @@ class Schedule:
             decisive = goal.urgency < 0.76 * before
             account.favour = 1 / _FAVOUR if decisive else min(account.favour, _FAVOUR / 4)
         account.proof_seconds += time.monotonic() - started
-        account.claimed.remove(Proof)
+        with self._lock:
+            account.n_proving -= 1

@@ -49,6 +49,9 @@ is the row's BETWEEN, to be restored, or the mode to try first.
 """
 BY_MODE = -1
 
+EXHAUSTED = 3
+"""A CHILD beyond the last of any branching."""
+
 PROVED, FOUND, PAUSED = range(3)
 """How `search` ends."""
 
@@ -178,7 +181,7 @@ def _advance_box(c: Circuit, row: int, depth: int, child: int) -> bool:
             return True
     box[state], box[k + state], box[2 * k] = lower, room, slack
     more = child <= 2 and step[BEFORE] == UNDECIDED
-    step[CHILD], c.rows[row, BETWEEN] = 3, state if more else step[BEFORE]
+    step[CHILD], c.rows[row, BETWEEN] = EXHAUSTED, state if more else step[BEFORE]
     return bool(more)
 
 
@@ -191,7 +194,7 @@ def _advance(c: Circuit, depth: int) -> bool:
     if step[ON] == BY_MODE:
         for other in range(len(c.rows)):
             if c.rows[other, GROUP] == row:
-                c.rows[other, MODE] = (step[BEFORE], -step[BEFORE], 0)[child]
+                c.rows[other, MODE] = (step[BEFORE], -step[BEFORE], 0)[min(child, 2)]
                 c.stale[c.rows[other, BLOCK]] = True
     elif c.rows[row, BETWEEN] == LISTED:
         c.rows[row, START] = step[ON] if child == 1 else int(c.saved[depth, 0])
@@ -230,3 +233,17 @@ def search(c: Circuit, level: float, slack: float, depth: int, nodes: int) -> tu
         if not depth:
             return PROVED, depth, visited
     return PAUSED, depth, nodes
+
+
+@lean_kernel
+def take_over(c: Circuit, depth: int, taken: int) -> int:
+    """Leave a copy of a paused search only the later children of one of its branchings.
+
+    Returns the depth to resume at, or 0 if there are none.
+    """
+    for line in range(depth):
+        if line != taken:
+            c.trail[line, CHILD] = EXHAUSTED
+    while depth and not _advance(c, depth - 1):
+        depth -= 1
+    return depth

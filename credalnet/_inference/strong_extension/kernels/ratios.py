@@ -364,9 +364,15 @@ def _run(p: Program, s: int, first: int, last: int, backward: bool, negligible: 
 
 
 @lean_kernel
-def eliminate(p: Program, budget: int) -> bool:
-    """Compute stale steps until about `budget` numbers are done. True if none is left."""
-    for s in range(len(p.steps)):
+def compute_cells(p: Program, s: int, first: int, last: int) -> None:
+    """Compute some cells of a step. Threads that have scratch space of their own may share one."""
+    _run(p, s, first, last, np.bool_(False), 0.0)
+
+
+@lean_kernel
+def eliminate(p: Program, budget: int, n_steps: int) -> bool:
+    """Compute about `budget` numbers of the first steps that are stale. True if none is left."""
+    for s in range(n_steps):
         step = p.steps[s]
         if not p.stale[s]:
             continue
