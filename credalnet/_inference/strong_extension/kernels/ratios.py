@@ -331,6 +331,19 @@ def _rounded(value: float, column: int, scale: float) -> float:
     return max(value, _TINY) if value < _HUGE else np.inf
 
 
+@merged
+def _has_work(p: Program, at: int, width: int, backward: bool, negligible: float) -> bool:
+    """Whether a cell has a value to visit. Most have none, and these loops are vectorised."""
+    found = False
+    if backward:
+        for j in range(width):
+            found |= p.blame[np.uint64(at + j)] > negligible
+    else:
+        for j in range(width):
+            found |= p.status[np.uint64(at + j)] != KEPT
+    return found
+
+
 @lean_helper
 def _run(p: Program, s: int, first: int, last: int, backward: bool, negligible: float) -> None:
     """Compute the values of some cells that are not kept, or pass on the blame for them.
@@ -341,7 +354,7 @@ def _run(p: Program, s: int, first: int, last: int, backward: bool, negligible: 
     width, merges, start = step.width, step.merges, step.start
     for kept_cell in range(first, last):
         known, at = 0, start + kept_cell * width
-        for j in range(width):
+        for j in range(width if _has_work(p, at, width, backward, negligible) else 0):
             out, blame = np.uint64(at + j), 0.0
             if backward:
                 if not blames[out] > negligible:
