@@ -125,7 +125,8 @@ class ProofSeries:
     """One goal's proofs, each allowed twice as many nodes as the largest before it.
 
     A proof that runs out of nodes or of patience aims half as high and goes on, and the next starts
-    from what it proved. Between proofs, better members and tighter circuits are looked for.
+    from what it proved. Between proofs, tighter circuits are looked for. Better members are looked
+    for during them too, ever more seldom unless that succeeds.
     """
 
     def __init__(self, goal: Goal, orders: Orders, local: LocalSearch, n_jobs: int) -> None:
@@ -134,6 +135,7 @@ class ProofSeries:
         self._proof: Proof | None = None
         self._share, self._largest, self._n_halvings = 1.0, 0, 0
         self._allowance, self._last_node, self._clock = 0, 0, Deadline(0)
+        self._turns_to_restart = self._n_futile = 0
 
     @property
     def n_parts(self) -> int:
@@ -150,6 +152,15 @@ class ProofSeries:
         with self._lock:
             if proof is self._proof:
                 self._review(proof, patience)
+            self._turns_to_restart -= 1
+        if self._turns_to_restart < 0:
+            self._restart(Deadline(preparation))
+
+    def _restart(self, deadline: Deadline) -> None:
+        before = self._goal.share
+        self._local.restart(self._goal, 1 if self._n_futile else 3, deadline)
+        self._n_futile = 0 if self._goal.share < 0.99 * before else self._n_futile + 1
+        self._turns_to_restart = self._n_futile // 2
 
     def _review(self, proof: Proof, patience: float) -> None:
         """Lower the aim of a proof that has run out, and drop one that has ended."""
