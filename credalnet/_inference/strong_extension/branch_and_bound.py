@@ -13,7 +13,7 @@ from credalnet._types import Floats
 from ..query import Deadline
 from .goal import Goal
 from .kernels import ratios as kernel
-from .ratio_workspace import Focus, Narrowed, Workspace
+from .ratio_workspace import Bases, Focus, Narrowed, Workspace
 
 _NEGLIGIBLE = 4e-4
 """A value is live if its blame is over this share of the gap; as a tree grows, less."""
@@ -100,7 +100,7 @@ class BranchAndBound:
     """A branch that is above the lowest by this share of its gap waits again before it is split."""
 
     def __init__(self, deadline: Deadline) -> None:
-        self._deadline, self._n_bytes = deadline, 0
+        self._deadline, self._n_bytes, self._bases = deadline, 0, Bases(deadline)
         self._trees: dict[Goal, Tree] = {}
         self._ages, self._lock = itertools.count(0, -1), threading.Lock()
 
@@ -158,6 +158,7 @@ class BranchAndBound:
         with self._lock:
             tree.held.remove(held)
             tree.size += 1
+            self._bases.credit += len(tree.latest.live) / 2
             if not children:
                 tree.closed = min(tree.closed, branch.level)
             for child in children:
@@ -193,17 +194,16 @@ class BranchAndBound:
                 branch.level = max(branch.level, self._bound(goal, branch))
                 if branch.level >= aim:
                     break
-            gap = self._gap(goal, branch.level)
-            row = kernel.worst_row(
-                workspace.arrays, result, share * gap * (1 if sharpened else _ROUGH)
-            )
+            gap, slopes = self._gap(goal, branch.level), self._slopes(workspace)
+            negligible = share * gap * (1 if sharpened else _ROUGH)
+            row = kernel.worst_row(workspace.arrays, result, negligible, slopes)
             branch.promised = workspace.arrays.regrets[row]
             if sharpened:
                 tree.latest = branch.focus = workspace.focus(gap, share * gap)
             if narrowed := self._narrow(aim):
                 with self._lock:
                     tree.closed = min(tree.closed, aim)
-            if row >= 0 and (parts := workspace.split(row, self._slopes(workspace))):
+            if row >= 0 and (parts := workspace.split(row, slopes)):
                 return parts
             if narrowed:
                 return [workspace.narrowed()]

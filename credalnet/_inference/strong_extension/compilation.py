@@ -43,7 +43,7 @@ def compile_ratios() -> None:
     """Compile or load the kernels of the ratio bound, by running them on a trivial program."""
     program = RatioProgram(*_TRIVIAL, 2, Deadline(np.inf))
     ratios.compute_cells(program.template, 0, 0, 0)
-    ratios.worst_row(program.template, program.result, 0.0)
+    ratios.worst_row(program.template, program.result, 0.0, program.template.gradient)
 
 
 class Compilation:

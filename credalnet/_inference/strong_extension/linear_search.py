@@ -12,7 +12,7 @@ from credalnet._errors import TooLargeError
 from credalnet._types import Floats, Ints
 
 from ..query import Deadline
-from .branch_and_bound import Branch, BranchAndBound
+from .branch_and_bound import Branch, BranchAndBound, Tree
 from .compilation import RATIOS, Compilation
 from .factors import SIDE, CredalFactor, Factorization
 from .goal import Goal
@@ -22,7 +22,7 @@ from .kernels.rows import AT, BLOCK, SIZE, SLOT
 from .plan import Plan
 from .ratio_plans import AFFORDABLE, targets_last
 from .ratio_program import RatioProgram
-from .ratio_workspace import Workspace
+from .ratio_workspace import Narrowed, Workspace
 from .rows import RowArrays
 
 _FIRST_RATES, _RATE = (0.9, 0.5, 0.35), 0.25
@@ -100,6 +100,15 @@ class LinearSearch(BranchAndBound):
             if root.level < goal.aim(1e-11) and not self._deadline.passed:
                 root.level = max(root.level, self._bound(goal, root, rate))
         self._plant(goal, root)
+
+    def _renew(self, goal: Goal, tree: Tree, branch: Branch) -> list[Narrowed]:
+        workspace, narrowed = self._workspace, branch.narrowed
+        # A root has just been computed whole.
+        if tree.size and (base := self._bases.get(workspace, narrowed)) is not None:
+            workspace.begin(np.zeros(2), workspace.program.means, layout.KEPT, base, narrowed)
+            branch.focus = workspace.focus()
+            branch.level = max(branch.level, self._bound(goal, branch))
+        return []
 
     def _bound(self, goal: Goal, branch: Branch, rate: float = _RATE) -> float:
         own = self._arrays

@@ -19,7 +19,7 @@ from .kernels import ratios as kernel
 from .plan import Plan
 from .ratio_plans import AFFORDABLE, LARGE, rival_plans
 from .ratio_program import RatioProgram
-from .ratio_workspace import WHOLE_ROWS, Bases, Narrowed, Workspace
+from .ratio_workspace import WHOLE_ROWS, Narrowed, Workspace
 
 _DENSE, _FEW_RATIOS, _SECONDS_PER_OPERAND = 2**25, 2000, 3e-8
 """A plan of at most this cost is tried with ratios in its small steps only, at about this speed."""
@@ -64,7 +64,7 @@ class RatioSearch(BranchAndBound):
         super().__init__(deadline)
         self._crew = crew
         self._product, self.refining, self.has_dominant_row = product, True, False
-        self._refinements, self._bases = self._refine_all(), Bases(deadline)
+        self._refinements = self._refine_all()
         self._goals: list[Goal] = []
         self._rival: Workspace | None = None
 
@@ -78,10 +78,6 @@ class RatioSearch(BranchAndBound):
             return False
         n_values = len(self._workspace.program.template.values)
         return _SECONDS_PER_VALUE * n_values < self._deadline.remaining
-
-    def advance(self, goal: Goal) -> bool:
-        self._bases.credit += len(self._trees[goal].latest.live) / 2
-        return super().advance(goal)
 
     def _refine_all(self) -> Iterator[bool]:
         """Try an affordable plan and its rival, or else cramped programs. Yield between them."""
@@ -179,7 +175,9 @@ class RatioSearch(BranchAndBound):
         arrays = workspace.arrays
         if self._bases.credit < 2 * len(arrays.values):
             return []
-        row = kernel.worst_row(arrays, workspace.program.result, _DOMINANT * gap / 100)
+        row = kernel.worst_row(
+            arrays, workspace.program.result, _DOMINANT * gap / 100, arrays.gradient
+        )
         if row < 0 or arrays.regrets[row] < _DOMINANT * gap:
             return []
         self.has_dominant_row = True

@@ -145,7 +145,7 @@ class Workspace(threading.local):
         Unless all values are `fresh` for these rows, those with a little blame are computed too.
         """
         arrays, self._foci, least = self.arrays, None, negligible * (1 if fresh else _ONCE)
-        kernel.worst_row(arrays, result, least)
+        kernel.worst_row(arrays, result, least, arrays.gradient)
         blamed = self._blamed(least)
         arrays.status[blamed] = np.where(
             arrays.blame[blamed] > negligible, layout.OPEN, layout.LIVE

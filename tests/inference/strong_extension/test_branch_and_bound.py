@@ -8,6 +8,7 @@ import copy
 import functools
 import math
 import os
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -24,10 +25,11 @@ from credalnet._inference.strong_extension import (
 )
 from credalnet._inference.strong_extension.factors import Question, factorize
 from credalnet._inference.strong_extension.goal import Goal, LogRatioGoal
-from credalnet._inference.strong_extension.kernels import splits
+from credalnet._inference.strong_extension.kernels import ratios, splits
+from credalnet._inference.strong_extension.kernels.program import OPEN, RATIOS
 from credalnet._inference.strong_extension.kernels.rows import AT, BETWEEN, SIZE, SLOT, UNDECIDED
 from credalnet._inference.strong_extension.linear_search import LinearSearch
-from credalnet._inference.strong_extension.plan import delayed, plan
+from credalnet._inference.strong_extension.plan import cheap_plan, delayed, plan
 from credalnet._inference.strong_extension.ratio_program import RatioProgram
 from tests.inference.strong_extension import oracle
 
@@ -248,7 +250,35 @@ def test_the_row_that_is_split_promises_the_smallest_tree(distances, chosen):
         line[[AT, SIZE, BETWEEN, SLOT]] = len(points), k, UNDECIDED, len(gradient)
         points += [0.0] * k + [1.0] * 2 * k
         gradient += [-float(distance) for distance in behind]
-    regrets = np.ones(2)
+    points, gradient, regrets = np.array(points), np.array(gradient), np.ones(2)
     choose = interpreted(splits.best_to_split)
-    assert choose(table, np.array(points), np.array(gradient), regrets, np.zeros(3)) == chosen
+    assert choose(table, points, gradient, gradient, regrets, np.zeros(3)) == chosen
     assert regrets.tolist() == [1, 1]
+
+
+def test_the_linear_bound_outlives_ratios_that_were_infinite_for_wider_rows():
+    for seed in SEEDS:
+        product, goal, least = diagnosis(seed)
+        search = by_lines(product, goal := copy.copy(goal))
+        arrays = search._workspace.arrays
+        for step in arrays.steps:
+            cells = arrays.values[step["start"] : step["stop"]].reshape(-1, step["width"])
+            cells[:, RATIOS:] = math.inf
+        assert -math.inf < search._bound(goal, search._trees[goal].waiting[0]) <= least + 1e-9
+
+
+def test_no_row_is_blamed_for_more_than_the_range_of_the_gamble():
+    """Contaminated zeros explain this finding, so some denominators are nearly zero."""
+    path = files("pgmpy") / "utils" / "example_models" / "insurance.bif.gz"
+    network = cn.contaminate(cn.read_network(path), 0.02)
+    evidence = {"PropCost": "Million", "MedCost": "Thousand", "ILiCost": "Thousand"}
+    product = product_of(network, ["Mileage"], network.dag.encode(evidence))
+    order = cheap_plan(product, NEVER, causal=True)
+    program = RatioProgram(product, order, order.cost, NEVER, faint=0.01)
+    workspace = ratio_workspace.Workspace(program, NEVER)
+    arrays = workspace.arrays
+    for gamble in np.eye(4):
+        workspace.begin(-gamble, np.arange(program.gamble.stop, len(arrays.values)), OPEN)
+        workspace.compute()
+        ratios.worst_row(arrays, program.result, 0.0, arrays.gradient)
+        assert 0 < arrays.regrets.max() < 1

@@ -79,10 +79,11 @@ def _gather(p: Program, lin: Linearization, step: Any, cell: int) -> None:
             at = first + y * stride
             lin.fibre[AT_REFERENCE, y] *= lin.likelihoods[at]
             for x in range(step.n_states):
-                if x != y and step.columns[i] >= 0:
-                    lin.ratios[x, y] *= p.values[at + step.columns[i] + x]
-                elif x != y:
-                    lin.ratios[x, y] *= p.values[first + x * stride + HIGH] / p.values[at + LOW]
+                # A ratio that was kept from a wider branch may be the looser of the two.
+                most = p.values[first + x * stride + HIGH] / p.values[at + LOW]
+                if step.columns[i] >= 0:
+                    most = min(most, p.values[at + step.columns[i] + x])
+                lin.ratios[x, y] *= 1.0 if x == y else most
 
 
 @merged

@@ -407,8 +407,10 @@ def eliminate(p: Program, budget: int, n_steps: int) -> bool:
 
 
 @lean_kernel
-def worst_row(p: Program, result: int, negligible: float) -> int:
-    """The row whose uses gain most by disagreeing, for the value at `result`; -1 if all agree.
+def worst_row(p: Program, result: int, negligible: float, slopes: Floats) -> int:
+    """The row whose disagreeing uses are best parted, for the value at `result`; -1 if all agree.
+
+    `slopes` tells how the bound depends on the rows. It may be the `gradient` that this fills.
 
     If `result` is negative, the caller has laid the blame. Blame that is `negligible` is not passed
     on. All this only guides the search, so its derivatives need not be exact.
@@ -421,4 +423,4 @@ def worst_row(p: Program, result: int, negligible: float) -> int:
     for s in range(len(p.steps) - 1, -1, -1):
         n_cells = p.steps[s].n_cells // p.steps[s].merges
         _run(p, s, np.int64(0), n_cells, np.bool_(True), negligible)
-    return best_to_split(p.rows, p.points, p.gradient, p.regrets, p.scratch)
+    return best_to_split(p.rows, p.points, p.gradient, slopes, p.regrets, p.scratch)

@@ -62,10 +62,11 @@ def _growth(distances: Floats, n: int, regret: float, enough: float) -> float:
 
 @merged
 def best_to_split(
-    rows: Ints, points: Floats, gradient: Floats, regrets: Floats, scratch: Floats
+    rows: Ints, points: Floats, gradient: Floats, leads: Floats, regrets: Floats, scratch: Floats
 ) -> int:
     """The row of least growth, or -1 if all uses agree.
 
+    The vertices' distances are measured by `leads`, which is laid out like the `gradient`.
     `regrets` comes with what each row's uses attain, and is left with what they gain by
     disagreeing. `scratch` is as long as the rows' states, at least.
     """
@@ -77,7 +78,7 @@ def best_to_split(
             regret -= slopes[x] * scratch[x]
         regrets[row] = regret if regret > 1e-12 * abs(regrets[row]) + 1e-200 else 0.0
         if regrets[row] > 0:
-            n = _distances(rows, points, row, slopes, scratch)
+            n = _distances(rows, points, row, leads[rows[row, SLOT] :], scratch)
             factor = _FINDING if rows[row, SIZE] == 1 else 1.0
             growth = _growth(scratch, n, regret, factor * least) / factor
             if growth < least:
