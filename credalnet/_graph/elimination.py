@@ -168,6 +168,24 @@ def elimination_cliques(
     return cliques
 
 
+def ending_at(last: Collection[int], cliques: Iterable[Scope]) -> list[int]:
+    """An order of elimination that keeps to some `elimination_cliques`, and ends with part of one.
+
+    It is the reverse of a maximum cardinality search.
+    """
+    neighbours = EliminationGraph(cliques).neighbours
+    n_before = {v: len(neighbours) * (v in last) for v in neighbours}
+    heap, order = [(-n, v) for v, n in n_before.items()], []
+    heapq.heapify(heap)
+    while heap:
+        if n_before.pop(variable := heapq.heappop(heap)[1], None) is not None:
+            order.append(variable)
+            for other in neighbours[variable] & n_before.keys():
+                n_before[other] += 1
+                heapq.heappush(heap, (-n_before[other], other))
+    return order[::-1]
+
+
 @dataclass(frozen=True)
 class JunctionTree:
     """The maximal cliques of a triangulation, each listed after its parent.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credalnet._graph.elimination import Scope, aligned, elimination_cliques, n_cells
+from credalnet._graph.elimination import Scope, aligned, elimination_cliques, ending_at, n_cells
 from credalnet._types import Floats
 
 from ..query import Deadline
@@ -20,6 +20,9 @@ from .plan import plan
 
 _MAX_CELLS = 2**25
 """The most cells that the elimination of one member may visit."""
+
+_FEW_CELLS = 2**18
+"""An elimination of no more cells than this is not worth planning well."""
 
 _SLICE = 2**17
 """A larger product is summed in slices, which stay in the cache and let the clock be seen."""
@@ -42,6 +45,18 @@ def _scaled(values: Floats) -> Floats:
     return values / max(values.max(), -values.min())
 
 
+class Joint(NamedTuple):
+    """The product of some tables for each joint state of the targets, with a scale taken out."""
+
+    values: Floats
+    log_scale: float
+
+    def log_sum(self, weights: Floats) -> float:
+        """The logarithm of its sum under some weights."""
+        total = float(self.values @ weights)
+        return math.log(total) + self.log_scale if total > 0 else -math.inf
+
+
 class MemberEvaluator:
     """Ordinary variable elimination, which needs far less memory than a circuit.
 
@@ -55,13 +70,15 @@ class MemberEvaluator:
         self._product, self._deadline = product, deadline
         greedy = plan(product, deadline, causal=False)
         self._order, cells = greedy.order, greedy.cost // 2
-        if 2**18 < cells < 2**40:
+        if cells * n_cells(product.targets, product.sizes) > _FEW_CELLS and cells < 2**40:
             scopes = [product.targets, *(table.variables for table in product.tables)]
-            cliques = elimination_cliques(scopes, product.sizes, least_fill=True)
-            if (fewer := sum(n_cells(c, product.sizes) for c in cliques.values())) < cells:
-                self._order, cells = list(cliques), fewer
-        self.fits = cells * n_cells(product.targets, product.sizes) <= 4 * _MAX_CELLS
-        self.fits &= cells <= _MAX_CELLS
+            options = (
+                elimination_cliques(scopes, product.sizes, least_fill=f) for f in (True, False)
+            )
+            counted = [(sum(n_cells(c, product.sizes) for c in o.values()), o) for o in options]
+            cells, cliques = min(counted, key=lambda pair: pair[0])
+            self._order = ending_at(product.targets, cliques.values())
+        self.fits = cells <= _MAX_CELLS
 
     def possible(self) -> bool:
         """Whether some member gives the product a positive value."""
@@ -70,16 +87,27 @@ class MemberEvaluator:
 
     def offer(self, member: Floats, goals: list[Goal]) -> None:
         """Offer a member to some goals, unless its probabilities underflow."""
-        tables, targets = self._product.tables_of(member), self._product.targets
-        try:
-            with np.errstate(under="raise", invalid="raise"):
-                joint = self._marginal(self._buckets(tables, targets)[-1], targets)
-        except FloatingPointError:
+        if (joint := self.joint(self._product.tables_of(member))) is None:
             return
         for goal in goals:
-            above, below = joint.ravel() @ goal.numerator, joint.ravel() @ goal.denominator
+            above, below = joint.values @ goal.numerator, joint.values @ goal.denominator
             with np.errstate(divide="ignore"):
                 goal.offer(float(np.log(above) - np.log(below)), member)
+
+    def joint(self, tables: list[Floats]) -> Joint | None:
+        """The product of tables that need not be a member's. None if it is zero or underflows."""
+        targets, log_scales = self._product.targets, []
+
+        def scaled(values: Floats) -> Floats:
+            log_scales.append(np.log(largest := values.max()))
+            return values / largest
+
+        try:
+            with np.errstate(under="raise", invalid="raise", divide="raise"):
+                values = self._marginal(self._buckets(tables, targets, scaled)[-1], targets, scaled)
+        except FloatingPointError:
+            return None
+        return Joint(values.ravel(), math.fsum(log_scales))
 
     def climb(self, goals: list[Goal], deadline: Deadline) -> None:
         """Improve the goals' members in turn, by moving all rows at once along the gradient."""

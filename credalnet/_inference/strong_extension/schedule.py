@@ -23,6 +23,7 @@ from .circuit import MAX_OPERANDS, circuit_if_it_fits
 from .clock import GRACE, OutOfTimeError
 from .compilation import CIRCUITS, RATIOS, runner
 from .crew import Crew
+from .entry_bound import bound_by_entries, may_help
 from .factors import Factorization
 from .goal import Goal
 from .hanging_trees import absorb
@@ -177,6 +178,8 @@ class Schedule:
             if self._orders and self._orders.latest.n_operands < MAX_OPERANDS / 8:
                 root = RootBound(self._orders.latest, self._last_moment)
                 self._bisect_all(root.holds, self._deadline.remaining)
+            else:
+                self._bound_by_entries(evaluator)
             if evaluator.fits:
                 evaluator.climb(self._open(), Deadline(self._deadline.remaining / 2))
         return (self._shares_circuit and size <= _SMALL / 2) or CIRCUITS.wait(self._deadline)
@@ -200,6 +203,8 @@ class Schedule:
         elif self._causal.cost > _SMALL and self._orders:
             circuit = self._orders.latest.fresh()
             self._bisect_all(functools.partial(holds, circuit), self._deadline.remaining / 2)
+        if self._causal.cost > MAX_OPERANDS:
+            self._chores.append(self._bound_by_entries)
         self._chores.extend(functools.partial(self._climb, goal, local) for goal in goals)
 
     def _climb(self, goal: Goal, local: LocalSearch) -> None:
@@ -233,7 +238,14 @@ class Schedule:
         if refining := self._ratios_begun and self._ratios.refining:
             self._chores.append(self._refine)
         if evaluator.fits:
+            self._bound_by_entries(evaluator)
             evaluator.climb(self._open(), Deadline(self._deadline.remaining / (1 + 2 * refining)))
+
+    def _bound_by_entries(self, evaluator: MemberEvaluator | None = None) -> None:
+        if may_help(self.product, self._open()):
+            evaluator = evaluator or MemberEvaluator(self.product, self._deadline)
+            if evaluator.fits:
+                bound_by_entries(self.product, evaluator, list(self._accounts))
 
     def _offer_centre(self, goals: list[Goal]) -> MemberEvaluator:
         evaluator = MemberEvaluator(self.product, self._last_moment)
