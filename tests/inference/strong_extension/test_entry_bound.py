@@ -7,7 +7,6 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-from pgmpy.inference import VariableElimination
 
 import credalnet as cn
 from credalnet._graph.elimination import elimination_cliques, ending_at
@@ -69,6 +68,8 @@ def test_an_order_that_ends_at_the_targets_makes_no_larger_table(seed):
 
 def test_a_network_with_dozens_of_states_is_bounded_as_closely_as_its_rows_allow():
     """No causal plan of barley fits in memory."""
+    from pgmpy.inference import VariableElimination
+
     precise = cn.read_network(files("pgmpy") / "utils" / "example_models" / "barley.bif.gz")
     evidence = {"protein": precise.dag.states["protein"][3]}
     found = cn.posterior(precise, "jordtype", evidence)

@@ -84,8 +84,8 @@ class ChainProof:
 
     @property
     def _leeway(self) -> float:
-        """How much of the level each of the shortcuts may cost."""
-        return min(max((self._goal.inner - self.aim) / 10, 1e-13), 0.02)
+        """How much of the level each of the shortcuts may cost. Later proofs inherit the loss."""
+        return min(max((self._goal.inner - self.aim) / 100, 1e-13), 0.02)
 
     def lowered(self, aim: float) -> ChainProof:
         """A proof for a lower aim that goes on from here, without the steps too far to matter."""

@@ -219,7 +219,7 @@ class Relaxation:
             holds, arriving, messages = self.trace(weights[None], depth - 1)
             cap = Cap(arriving[1][0], messages[1][0])
             # Weights that are mostly negative rule out few messages, here or further on.
-            if holds[0] or _balance(*cap) <= -0.5:
+            if holds[0] or _balance(*cap) <= -0.9:
                 return
             self._raise_floors(depth, self.horizon, cap, slack, deadline)
             self._choose_bounds(depth, weights, cap.point)

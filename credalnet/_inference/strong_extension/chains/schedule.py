@@ -111,7 +111,7 @@ class _Ladder:
             self._proofs.pop()
             self._share_left /= 4 if self._n_rounds_of_last <= 2 else 1
             self._add_proof()
-        elif left > 0.95 * before:
+        elif left > 0.99 * before:
             is_first_stall = len(self._proofs) == 2
             self._add_proof()
             return proof if is_first_stall else None
