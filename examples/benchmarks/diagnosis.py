@@ -12,6 +12,7 @@ import functools
 import json
 import time
 from concurrent.futures import ProcessPoolExecutor
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +126,21 @@ def wide(folder, _):
         print(f"| {name} | {gaps} | {widths} |")
 
 
+def widest(*_):
+    """Networks that pgmpy ships, which are too wide to sum out with children first."""
+    folder, epsilons = files("pgmpy") / "utils" / "example_models", (1e-4, 1e-3, EPSILON)
+    print(f"| Network | {' | '.join(f'Gaps at {one}' for one in epsilons)} |\n" + "|---" * 4 + "|")
+    for name in ("barley", "mildew", "diabetes", "munin1", "link"):
+        precise, cells = cn.read_network(folder / f"{name}.bif.gz"), []
+        for net in (cn.contaminate(precise, epsilon) for epsilon in epsilons):
+            results = [
+                cn.posterior(net, one["target"], one["evidence"], time_limit=5, tolerance=1e-3)
+                for one in random_queries(folder, name, 3, seed=0)
+            ]
+            cells.append(", ".join(f"{gap(found):.2g}" for found in results))
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
 def threads(folder, queries):
     """For each network's first query, the time to a gap that takes one thread several seconds.
 
@@ -158,7 +174,7 @@ def threads(folder, queries):
 
 
 def main():
-    parts = {part.__name__: part for part in (reference, fresh, scip, wide, threads)}
+    parts = {part.__name__: part for part in (reference, fresh, scip, wide, widest, threads)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("queries", type=Path)
