@@ -144,12 +144,23 @@ class BranchAndBound:
         return any(branch.level < tree.closed for branch in tree.waiting[:1])
 
     def advance(self, goal: Goal) -> bool:
-        """Bound the lowest branch and split it. True if that raised the goal's outer bound."""
-        tree = self._trees[goal]
+        """Bound the lowest branch, and split it. True if that raised the goal's outer bound.
+
+        Its sibling comes next, because that differs in one row and is cheap for the same thread.
+        """
+        tree, news = self._trees[goal], False
         with self._lock:
-            if not tree.waiting:
-                return False
-            tree.held.append(held := heapq.heappop(tree.waiting))
+            taken = [heapq.heappop(tree.waiting) for _ in tree.waiting[:1]]
+            if tree.waiting and tree.waiting[0].level == taken[0].level:
+                taken.append(heapq.heappop(tree.waiting))
+            tree.held += taken
+        for held in taken:
+            news |= self._visit(goal, tree, held)
+            if self._deadline.passed:
+                break
+        return news
+
+    def _visit(self, goal: Goal, tree: Tree, held: Branch) -> bool:
         branch, aim = replace(held), goal.aim(1e-11)
         branch.focus.workspace.load(branch.narrowed, branch.focus, tree.latest)
         branch.level = max(branch.level, self._bound(goal, branch))

@@ -202,6 +202,7 @@ class Bases:
     def __init__(self, deadline: Deadline) -> None:
         self.credit = min(_FIRST_CREDIT, _VALUES_PER_SECOND * deadline.remaining / 4)
         self._known: dict[object, Floats] = {}
+        self._locks: dict[object, threading.Lock] = {}
         self._n_values = 0
 
     def get(self, workspace: Workspace, narrowed: Narrowed) -> Floats | None:
@@ -210,11 +211,12 @@ class Bases:
         if not len(narrowed.places):
             return whole
         key = workspace, narrowed.places.tobytes(), narrowed.points.tobytes()
-        if key not in self._known and len(whole) < min(
-            self.credit, _MOST_IN_BASES - self._n_values
-        ):
-            self.credit, self._n_values = self.credit - len(whole), self._n_values + len(whole)
-            self._known[key] = workspace.base_for(narrowed)
+        # A thread that wants a base which another is computing waits for it.
+        with self._locks.setdefault(key, threading.Lock()):
+            affordable = len(whole) < min(self.credit, _MOST_IN_BASES - self._n_values)
+            if affordable and key not in self._known:
+                self.credit, self._n_values = self.credit - len(whole), self._n_values + len(whole)
+                self._known[key] = workspace.base_for(narrowed)
         return self._known.get(key)
 
 
