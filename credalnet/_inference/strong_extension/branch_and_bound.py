@@ -182,9 +182,8 @@ class BranchAndBound:
         if branch.level >= aim:
             return []
         outgrown = tree.has_outgrown(branch, self._gap(goal, branch.level))
-        if tree.has_lower(
-            branch, 0.0 if outgrown else self._ahead * min(goal.inner - branch.level, 1)
-        ):
+        margin = 0.0 if outgrown else self._ahead * min(goal.inner - branch.level, 1)
+        if tree.has_lower(branch, margin):
             return [branch.narrowed]
         if outgrown and (parts := self._renew(goal, tree, branch)):
             return parts

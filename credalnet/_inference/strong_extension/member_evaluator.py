@@ -72,12 +72,8 @@ class MemberEvaluator:
         self._order, cells = greedy.order, greedy.cost // 2
         if cells * n_cells(product.targets, product.sizes) > _FEW_CELLS and cells < 2**40:
             scopes = [product.targets, *(table.variables for table in product.tables)]
-            options = (
-                elimination_cliques(scopes, product.sizes, least_fill=f) for f in (True, False)
-            )
-            counted = [(sum(n_cells(c, product.sizes) for c in o.values()), o) for o in options]
-            cells, cliques = min(counted, key=lambda pair: pair[0])
-            self._order = ending_at(product.targets, cliques.values())
+            cells, cliques = _smallest_cliques(scopes, product.sizes)
+            self._order = ending_at(product.targets, cliques)
         self.fits = cells <= _MAX_CELLS
 
     def possible(self) -> bool:
@@ -179,6 +175,14 @@ class MemberEvaluator:
             for i in in_time(range(shape[axis]), self._deadline)
         ]
         return np.sum(slices, axis=0) if axis < n_summed else np.concatenate(slices, axis)
+
+
+def _smallest_cliques(scopes: list[Scope], sizes: list[int]) -> tuple[int, list[Scope]]:
+    """The number of cells of the better of two triangulations, and its cliques."""
+    options = [
+        list(elimination_cliques(scopes, sizes, least_fill=fill).values()) for fill in (True, False)
+    ]
+    return min((sum(n_cells(clique, sizes) for clique in one), one) for one in options)
 
 
 def _joint_shape(parts: list[Floats]) -> list[int]:

@@ -15,6 +15,7 @@ from .clock import in_time
 from .factors import Factorization
 
 _MOST_SWAPS, _LITTLE_MORE = 16, 1.1
+"""How many swaps `delayed` tries, and the factor by which they may raise the cost."""
 
 
 @dataclass(frozen=True)

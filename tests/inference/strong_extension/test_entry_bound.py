@@ -11,6 +11,7 @@ import pytest
 import credalnet as cn
 from credalnet._graph.elimination import elimination_cliques, ending_at
 from credalnet._inference.strong_extension import entry_bound, member_evaluator, rows
+from credalnet._inference.strong_extension.hanging_trees import absorb
 from tests.inference.strong_extension import oracle
 from tests.inference.strong_extension.test_branch_and_bound import (
     NEVER,
@@ -43,6 +44,19 @@ def test_it_stays_below_the_least_level(case, few_cells, monkeypatch):
 def test_rows_that_are_boxes(monkeypatch):
     monkeypatch.setattr(rows, "_MAX_LISTED", 0)
     assert np.median(losses(any_rows.__wrapped__)) < 2
+
+
+def test_a_product_whose_trees_are_absorbed():
+    n_absorbed = []
+
+    def absorbed(seed):
+        product, goal, least = any_rows(seed)
+        smaller = absorb(product, NEVER) if math.isfinite(least) else product
+        n_absorbed.append(len(product.tables) - len(smaller.tables))
+        return smaller, goal, least
+
+    assert np.median(losses(absorbed)) < 2
+    assert any(n_absorbed)
 
 
 def test_its_loss_shrinks_with_the_rows():
