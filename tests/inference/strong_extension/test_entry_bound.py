@@ -19,6 +19,7 @@ from tests.inference.strong_extension.test_branch_and_bound import (
     any_rows,
     diagnosis,
     dominance,
+    posed,
     rare_diagnosis,
 )
 
@@ -47,16 +48,22 @@ def test_rows_that_are_boxes(monkeypatch):
 
 
 def test_a_product_whose_trees_are_absorbed():
-    n_absorbed = []
+    dag = cn.DAG([(0, 1), (2, 1), (1, 3), (0, 4)], dict.fromkeys(range(5), 2))
 
     def absorbed(seed):
-        product, goal, least = any_rows(seed)
-        smaller = absorb(product, NEVER) if math.isfinite(least) else product
-        n_absorbed.append(len(product.tables) - len(smaller.tables))
+        rng, vertices = np.random.default_rng(seed), {}
+        tables = {v: {} for v in dag}
+        for v in dag:
+            for given in dag.configurations(dag.parents(v)):
+                vertices[v, given] = 0.95 * rng.dirichlet([1, 1]) + 0.05 * np.eye(2)
+                tables[v][given] = cn.Vertices(vertices[v, given])
+        network, joints = cn.CredalNetwork(dag, tables), oracle.all_joints(dag, vertices)
+        product, goal, least = posed(rng, network, joints, [0], {3: 0, 4: 1})
+        smaller = absorb(product, NEVER)
+        assert len(smaller.tables) < len(product.tables)
         return smaller, goal, least
 
     assert np.median(losses(absorbed)) < 2
-    assert any(n_absorbed)
 
 
 def test_its_loss_shrinks_with_the_rows():
