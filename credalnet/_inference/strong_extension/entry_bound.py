@@ -41,8 +41,10 @@ def bound_by_entries(product: Factorization, evaluator: MemberEvaluator, goals: 
     mixed = [high if table.child is None else low for table, low, high in pairs]
     if (least := evaluator.joint(lower)) is None:
         return
+    has_findings = any(table.child is None for table in product.tables)
     for tables, log_left_out in ((mixed, _log_left_out(product)), (upper, -math.inf)):
-        if (most := evaluator.joint(tables)) is None:
+        most = evaluator.joint(tables) if has_findings or tables is upper else least
+        if most is None:
             continue
         for goal in goals:
             above = least.log_sum(goal.numerator)

@@ -93,6 +93,14 @@ class Factorization:
         tables = [replace(table, rows=table.rows.sample or table.rows) for table in self.tables]
         return Factorization(tables, self.sizes, self.targets)
 
+    def with_descendants(self, variables: Iterable[int]) -> set[int]:
+        """Some variables, and the unknown ones below them."""
+        reached = set(variables)
+        for table in self.tables:  # Parents' tables come first.
+            if table.child is not None and not reached.isdisjoint(table.scope):
+                reached.add(table.child)
+        return reached
+
     def boundary(self, scope: Iterable[int]) -> frozenset[int]:
         """The variables of a scope that the targets reach without passing through the others."""
         walls = frozenset(scope)

@@ -72,10 +72,8 @@ class Orders:
         rng, first, self._untried = self._rng, self._untried, False
         if not first and rng.random() < 0.3:
             return bias + rng.normal(0, 1, len(bias)) * (rng.random(len(bias)) < rng.random())
-        moved = set(self._product.targets) if first else {int(rng.integers(len(bias)))}
-        for table in self._product.tables:
-            if table.child is not None and not moved.isdisjoint(table.scope):
-                moved.add(table.child)
+        chosen = self._product.targets if first else [int(rng.integers(len(bias)))]
+        moved = self._product.with_descendants(chosen)
         bias = bias.copy()
         bias[list(moved)] -= 6 if first else rng.uniform(1, 6)
         return bias

@@ -38,13 +38,13 @@ def rival_plans(product: Factorization, deadline: Deadline) -> list[Plan]:
     One has the targets last. The other is the cheapest, which often has them early. Either may give
     a gap half as wide as the other's.
     """
-    effects, bias = _descendants(product), _against_targets(product)
-    bias[list(effects)] = math.log(2)
+    waiting, bias = product.with_descendants(product.targets), _against_targets(product)
+    bias[list(waiting.difference(product.targets))] = math.log(2)
     late = plan(product, deadline, bias=bias)
     if late.cost > AFFORDABLE and (late := targets_last(product, deadline)).cost > AFFORDABLE:
         return [late]
     cheap = cheap_plan(product, deadline, causal=True)
-    cheap = delayed(product, cheap, {*effects, *product.targets}, deadline)
+    cheap = delayed(product, cheap, waiting, deadline)
     plans = [cheap, late] if late.cost > LARGE and cheap.cost < 0.8 * late.cost else [late, cheap]
     return plans if cheap.order != late.order and cheap.cost <= AFFORDABLE else plans[:1]
 
@@ -53,12 +53,3 @@ def _against_targets(product: Factorization) -> Floats:
     bias = np.zeros(len(product.sizes))
     bias[list(product.targets)] = 20
     return bias
-
-
-def _descendants(product: Factorization) -> set[int]:
-    """The unknown variables below the targets."""
-    reached = set(product.targets)
-    for table in product.tables:  # Parents' tables come first.
-        if table.child is not None and not reached.isdisjoint(table.scope):
-            reached.add(table.child)
-    return reached.difference(product.targets)
