@@ -7,18 +7,20 @@ import itertools
 import math
 import threading
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from credalnet._types import Floats
 
 from ..query import Deadline
 from .goal import Goal
 from .kernels import ratios as kernel
+from .kernels.bundles import Bundle
 from .ratio_workspace import Bases, Focus, Narrowed, Workspace
 
 _NEGLIGIBLE = 4e-4
 """A value is live if its blame is over this share of the gap; as a tree grows, less."""
 
-_ROUGH = 4
+ROUGH = 4
 """A pass back that only chooses a row neglects this many times more."""
 
 _REFOCUS, _PROMISING = 0.45, 0.2
@@ -39,6 +41,8 @@ class Branch:
         The member near which the linear bound is to be tight.
     promised : float
         The regret of the row that was split last.
+    bundle : Bundle or None
+        If it stands for a bundle of branches, of which it is the lowest.
     """
 
     level: float
@@ -47,11 +51,20 @@ class Branch:
     focus: Focus = field(compare=False)
     reference: Floats | None = field(default=None, compare=False)
     promised: float = field(default=0.0, compare=False)
+    bundle: Bundle | None = field(default=None, compare=False)
 
     @property
     def n_bytes(self) -> int:
         shared = 0 if self.reference is None else self.reference.nbytes // 2
-        return 600 + 16 * len(self.narrowed.places) + shared
+        return 600 + 16 * len((self.bundle or self.narrowed).places) + shared
+
+
+class Visit(NamedTuple):
+    """What became of a branch: its children, the lowest level that was closed, and the work."""
+
+    children: list[Branch]
+    closed: float
+    n_nodes: int = 1
 
 
 @dataclass
@@ -77,6 +90,11 @@ class Tree:
     def has_doubled(self) -> bool:
         """Whether it has grown enough since its latest focus to be due another."""
         return self.size > 2 * self.size_at_latest + 32
+
+    @property
+    def negligible(self) -> float:
+        """The share of a branch's gap that is the least blame of a live value."""
+        return _NEGLIGIBLE / (1 + self.size / 100) ** 0.75
 
     def has_lower(self, branch: Branch, margin: float = 0.0) -> bool:
         """Whether a waiting branch is lower than this one, by more than a margin."""
@@ -143,35 +161,42 @@ class BranchAndBound:
             return False
         return any(branch.level < tree.closed for branch in tree.waiting[:1])
 
+    def is_busy(self, goal: Goal) -> bool:
+        """Whether a thread is bounding one of a goal's branches."""
+        return goal in self._trees and bool(self._trees[goal].held)
+
     def advance(self, goal: Goal) -> bool:
         """Bound the lowest branch, and split it. True if that raised the goal's outer bound.
 
-        Its sibling comes next, because that differs in one row and is cheap for the same thread.
+        Its sibling comes next, because that differs in one row and is cheap for the same thread;
+        but the last branch that waits is left to any other.
         """
         tree, news = self._trees[goal], False
         with self._lock:
             taken = [heapq.heappop(tree.waiting) for _ in tree.waiting[:1]]
-            if tree.waiting and tree.waiting[0].level == taken[0].level:
+            if len(tree.waiting) > 1 and tree.waiting[0].level == taken[0].level:
                 taken.append(heapq.heappop(tree.waiting))
             tree.held += taken
         for held in taken:
-            news |= self._visit(goal, tree, held)
+            news |= self._file(goal, tree, held, self._visit(goal, tree, replace(held)))
             if self._deadline.passed:
                 break
         return news
 
-    def _visit(self, goal: Goal, tree: Tree, held: Branch) -> bool:
-        branch, aim = replace(held), goal.aim(1e-11)
+    def _visit(self, goal: Goal, tree: Tree, branch: Branch) -> Visit:
         branch.focus.workspace.load(branch.narrowed, branch.focus, tree.latest)
         branch.level = max(branch.level, self._bound(goal, branch))
-        parts = self._parts(goal, tree, branch, aim)
+        parts = self._parts(goal, tree, branch, goal.aim(1e-11))
         children = [replace(branch, age=next(self._ages), narrowed=part) for part in parts]
+        return Visit(children, math.inf if children else branch.level)
+
+    def _file(self, goal: Goal, tree: Tree, held: Branch, visit: Visit) -> bool:
+        """Put the outcome of a visit in the place of the branch."""
+        children = visit.children
         with self._lock:
             tree.held.remove(held)
-            tree.size += 1
-            self._bases.credit += len(tree.latest.live) / 2
-            if not children:
-                tree.closed = min(tree.closed, branch.level)
+            tree.size, tree.closed = tree.size + visit.n_nodes, min(tree.closed, visit.closed)
+            self._bases.credit += visit.n_nodes * len(tree.latest.live) / 2
             for child in children:
                 heapq.heappush(tree.waiting, child)
             self._n_bytes += sum(child.n_bytes for child in children) - held.n_bytes
@@ -196,7 +221,7 @@ class BranchAndBound:
         workspace = branch.focus.workspace
         result = self._blamed_place(workspace)
         while branch.level < aim and not self._deadline.passed:
-            share = _NEGLIGIBLE / (1 + tree.size / 100) ** 0.75
+            share = tree.negligible
             if sharpened:
                 tree.n_foci, tree.size_at_latest = tree.n_foci + 1, tree.size
                 negligible = share * self._gap(goal, branch.level)
@@ -205,7 +230,7 @@ class BranchAndBound:
                 if branch.level >= aim:
                     break
             gap, slopes = self._gap(goal, branch.level), self._slopes(workspace)
-            negligible = share * gap * (1 if sharpened else _ROUGH)
+            negligible = share * gap * (1 if sharpened else ROUGH)
             row = kernel.worst_row(workspace.arrays, result, negligible, slopes)
             branch.promised = workspace.arrays.regrets[row]
             if sharpened:

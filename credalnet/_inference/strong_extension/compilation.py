@@ -20,7 +20,7 @@ from ..query import Deadline
 from . import clock
 from .circuit import CircuitBuilder
 from .factors import Factorization
-from .kernels import circuit, proof, ratios
+from .kernels import bundles, circuit, proof, ratios
 from .plan import Plan
 from .ratio_program import RatioProgram
 
@@ -42,8 +42,14 @@ def compile_circuits() -> None:
 def compile_ratios() -> None:
     """Compile or load the kernels of the ratio bound, by running them on a trivial program."""
     program = RatioProgram(*_TRIVIAL, 2, Deadline(np.inf))
-    ratios.compute_cells(program.template, 0, 0, 0)
-    ratios.worst_row(program.template, program.result, 0.0, program.template.gradient)
+    p = program.template
+    ratios.compute_cells(p, 0, 0, 0)
+    ratios.worst_row(p, program.result, 0.0, p.gradient)
+    bundles.write_part(p, 0, p.gradient, True, p.points)
+    empty = bundles.Bundle(np.zeros(0, bundles.LEAF), np.zeros(0, np.intp), np.zeros(0))
+    errand = bundles.Errand(0, True, 0.0, 0.0, 0.0, 0.0, 0)
+    bundles.explore(p, p.points, program.step_at, empty, 0, errand, p.points)
+    bundles.level_of(0.0, True)
 
 
 class Compilation:

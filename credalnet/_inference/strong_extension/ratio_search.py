@@ -9,17 +9,19 @@ from collections.abc import Iterator
 from credalnet._errors import TooLargeError
 
 from ..query import Deadline
-from .branch_and_bound import Branch, BranchAndBound, Tree
+from . import bundles
+from .branch_and_bound import ROUGH, Branch, BranchAndBound, Tree, Visit
 from .clock import in_time
 from .crew import Crew
 from .factors import Factorization
 from .goal import Goal, probability_of
 from .kernels import program as layout
 from .kernels import ratios as kernel
+from .kernels.bundles import STUCK, Bundle, Errand, level_of
 from .plan import Plan
 from .ratio_plans import AFFORDABLE, LARGE, rival_plans
 from .ratio_program import RatioProgram
-from .ratio_workspace import WHOLE_ROWS, Narrowed, Workspace
+from .ratio_workspace import WHOLE_ROWS, Focus, Narrowed, Workspace
 
 _DENSE, _FEW_RATIOS, _SECONDS_PER_OPERAND = 2**25, 2000, 3e-8
 """A plan of at most this cost is tried with ratios in its small steps only, at about this speed."""
@@ -38,6 +40,9 @@ _RIVAL_SHARE, _BETTER = 0.1, 0.95
 
 _DOMINANT = 0.2
 """A row is dominant if its regret is this share of the gap."""
+
+_SMALL_TREE, _ERRAND = 100, 20_000
+"""A larger tree has its branches bundled, if several together have only so many live values."""
 
 
 class RatioSearch(BranchAndBound):
@@ -154,6 +159,41 @@ class RatioSearch(BranchAndBound):
         planted = (goal for goal in self._goals if goal in self._trees)
         return sum(self._gap(goal, self._trees[goal].level) for goal in planted)
 
+    def _visit(self, goal: Goal, tree: Tree, branch: Branch) -> Visit:
+        focus = branch.focus
+        size = len(focus.live) + len(tree.latest.live) // 2 + len(focus.base) // 100
+        n_visits = min(_ERRAND // (size + 1), bundles.MOST_VISITS)
+        outgrown = tree.has_doubled or tree.has_outgrown(branch, self._gap(goal, branch.level))
+        if n_visits > 1 and tree.size > _SMALL_TREE and not (outgrown or branch.promised == STUCK):
+            return self._explore(goal, tree, branch, n_visits)
+        others = bundles.without_lowest(branch.bundle) if branch.bundle else []
+        branch.bundle = None
+        visit = super()._visit(goal, tree, branch)
+        visit.children.extend(self._standing_for(bundle, focus) for bundle in others)
+        return visit
+
+    def _explore(self, goal: Goal, tree: Tree, branch: Branch, n_visits: int) -> Visit:
+        """Let the kernel visit a branch, its bundle and their parts, without a new focus."""
+        focus, workspace = branch.focus, branch.focus.workspace
+        workspace.take_up(focus, tree.latest)
+        negated = _is_negated(workspace)
+        errand = Errand(
+            result=workspace.program.result,
+            negated=negated,
+            inner=-probability_of(goal.inner) if negated else probability_of(-goal.inner),
+            aim=goal.aim(1e-11),
+            ceiling=branch.level + self._ahead * min(goal.inner - branch.level, 1),
+            negligible=ROUGH * tree.negligible,
+            n_visits=n_visits,
+        )
+        bundle = branch.bundle or bundles.bundle_of(branch.narrowed, branch.level, branch.promised)
+        left, n_visits, closed = bundles.explored(workspace, bundle, errand)
+        return Visit([self._standing_for(one, focus) for one in left], closed, n_visits)
+
+    def _standing_for(self, bundle: Bundle, focus: Focus) -> Branch:
+        narrowed, level, promised = bundles.lowest_leaf(bundle)
+        return Branch(level, next(self._ages), narrowed, focus, promised=promised, bundle=bundle)
+
     def _renew(self, goal: Goal, tree: Tree, branch: Branch) -> list[Narrowed]:
         if (own := self._from_base(goal, branch.focus.workspace, branch.narrowed)) is None:
             return []
@@ -204,12 +244,8 @@ class RatioSearch(BranchAndBound):
         return branch
 
     def _bound(self, goal: Goal, branch: Branch) -> float:
-        values, program = branch.focus.workspace.arrays.values, branch.focus.workspace.program
-        mean, rare_numerator = float(values[program.result]), values[program.gamble].min() < 0
-        above, below = (-mean, 1 + mean) if rare_numerator else (1 - mean, mean)
-        if not above > 0:
-            return -math.inf
-        return math.log(above) - math.log(max(below, 1e-15 if rare_numerator else 0))
+        workspace = branch.focus.workspace
+        return level_of(workspace.arrays.values[workspace.program.result], _is_negated(workspace))
 
     def _gap(self, goal: Goal, level: float) -> float:
         if level > 0:
@@ -218,3 +254,8 @@ class RatioSearch(BranchAndBound):
 
     def _blamed_place(self, workspace: Workspace) -> int:
         return workspace.program.result
+
+
+def _is_negated(workspace: Workspace) -> bool:
+    """Whether a workspace's gamble is minus its goal's numerator."""
+    return bool(workspace.arrays.values[workspace.program.gamble].min() < 0)

@@ -14,9 +14,9 @@ from credalnet._types import Floats, Ints
 from ..query import Deadline
 from .kernels import program as layout
 from .kernels import ratios as kernel
-from .kernels.rows import AT, BETWEEN, LISTED, SIZE, SLOT, STOP
+from .kernels.bundles import write_part
+from .kernels.rows import AT, SIZE, STOP
 from .ratio_program import RatioProgram, eliminate
-from .rows import LOWER, ROOM, SLACK
 
 _ONCE = 0.1
 """A new focus may also compute, once, the values with this share of the blame of its live ones."""
@@ -83,7 +83,13 @@ class Workspace(threading.local):
         self._changed: list[Ints] = []  # The places of the values that may not be the base's.
 
     def load(self, narrowed: Narrowed, focus: Focus, latest: Focus) -> None:
-        """Compute a branch from its focus. What is live in the goal's `latest` is live here too."""
+        """Compute a branch from its focus."""
+        self.take_up(focus, latest)
+        self._put(narrowed)
+        self.compute()
+
+    def take_up(self, focus: Focus, latest: Focus) -> None:
+        """Put in the values of a focus. What is live in the goal's `latest` is live here too."""
         arrays, latest = self.arrays, latest if latest.workspace is self else focus
         if (focus, latest) != self._foci:
             self._reset(focus.base)
@@ -91,8 +97,6 @@ class Workspace(threading.local):
             arrays.values[focus.places] = focus.values
             arrays.status[focus.live] = arrays.status[latest.live] = layout.LIVE
             self._foci, self._changed = (focus, latest), [focus.places, latest.places]
-        self._put(narrowed)
-        self.compute()
 
     def begin(
         self,
@@ -170,8 +174,11 @@ class Workspace(threading.local):
 
     def narrowed(self) -> Narrowed:
         """The rows as they are now."""
-        places = (self.arrays.points != self.program.template.points).nonzero()[0]
-        return Narrowed(places, self.arrays.points[places])
+        return self._stored(self.arrays.points)
+
+    def _stored(self, points: Floats) -> Narrowed:
+        places = (points != self.program.template.points).nonzero()[0]
+        return Narrowed(places, points[places])
 
     def points(self, row: int) -> Floats:
         """A row's box, followed by its vertices if they are listed."""
@@ -179,15 +186,14 @@ class Workspace(threading.local):
         own = self.arrays.points[fields[AT] :][: fields[SIZE] * fields[STOP]]
         return own.reshape(-1, fields[SIZE])
 
-    def split(self, row: int, all_slopes: Floats) -> list[Narrowed]:
+    def split(self, row: int, slopes: Floats) -> list[Narrowed]:
         """Split a row between the member at which its slopes are greatest, and the rest."""
-        points, fields, found = self.points(row), self.arrays.rows[row].tolist(), []
-        whole, slopes = points.copy(), all_slopes[fields[SLOT] :][: fields[SIZE]]
-        for part in (_parts_of_list if fields[BETWEEN] == LISTED else _parts_of_box)(whole, slopes):
-            points[:] = part
-            found.append(self.narrowed())
-        points[:] = whole
-        return found
+        arrays, out = self.arrays, self.arrays.points.copy()
+        return [
+            self._stored(out)
+            for high in (True, False)
+            if write_part(arrays, row, slopes, high, out)
+        ]
 
 
 class Bases:
@@ -218,38 +224,3 @@ class Bases:
                 self.credit, self._n_values = self.credit - len(whole), self._n_values + len(whole)
                 self._known[key] = workspace.base_for(narrowed)
         return self._known.get(key)
-
-
-def _parts_of_list(points: Floats, slopes: Floats) -> list[Floats]:
-    """Each part has as many vertices as the whole, with repeats in place of those that it lacks."""
-    vertices = points[3:]
-    best = vertices[(vertices @ slopes).argmax()]
-    is_best = (vertices == best).all(axis=1)
-    if is_best.all():
-        return []
-    high, low = np.zeros((2, 3 + len(vertices), len(best)))
-    high[LOWER] = high[3:] = best
-    low[3:] = rest = np.where(is_best[:, None], vertices[is_best.argmin()], vertices)
-    low[LOWER] = rest.min(axis=0)
-    above = rest - low[LOWER]
-    low[ROOM], low[SLACK] = above.max(axis=0), above.sum(axis=1).max()
-    return [high, low]
-
-
-def _parts_of_box(box: Floats, slopes: Floats) -> list[Floats]:
-    room, slack = box[ROOM], box[SLACK, 0]
-    if np.count_nonzero(room) < 2 or slack <= 0:
-        return []
-    if room[room > 0].min() >= slack:
-        # Every vertex gives all the slack to one state: to this one, or to another.
-        state = np.where(room > 0, slopes, -np.inf).argmax()
-        least, most = slack, 0.0
-    else:
-        state = room.argmax()
-        least = most = (max(slack - room.sum() + room[state], 0) + min(room[state], slack)) / 2
-    high, low = box.copy(), box.copy()
-    high[LOWER, state] += least
-    high[ROOM, state] -= least
-    high[SLACK] = slack - least
-    high[ROOM], low[ROOM, state] = np.minimum(high[ROOM], high[SLACK]), most
-    return [high, low]
