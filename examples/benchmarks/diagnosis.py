@@ -141,36 +141,42 @@ def widest(*_):
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def threads(folder, queries):
-    """For each network's first query, the time to a gap that takes one thread several seconds.
+def hard_tolerance(folder, query):
+    """A gap that one thread takes a few seconds to reach, unless it proves the query sooner."""
+    tolerance, seconds = 1.0, 0.0
+    while seconds < 2.5 and tolerance > 0:
+        found, seconds = solve(folder, query, time_limit=5, tolerance=0.9 * tolerance)
+        tolerance = gap(found)
+    return tolerance
 
-    The ceiling is what the machine gains by answering the query twice at once, in two processes.
+
+def threads(folder, queries):
+    """The time to a hard gap, added up over each network's queries that have one.
+
+    The ceiling is what the machine gains by answering a query twice at once, in two processes.
     """
 
-    def twice_at_once(query, **options):
+    def timings(query, **options):
+        one, two = (solve(folder, query, n_jobs=n, **options)[1] for n in (1, 2))
         other = pool.submit(solve_in_worker, folder, query, **options)
-        return (solve(folder, query, **options)[1] + other.result()) / 4
+        return one, two, (solve(folder, query, **options)[1] + other.result()) / 4
 
-    print("| Query | One thread | Two threads | Ratio | Ceiling |\n|---|---|---|---|---|")
-    pool = ProcessPoolExecutor(1)
-    for name, query in {query["network"]: query for query in reversed(queries)}.items():
-        tolerance, seconds = 1.0, 0.0
-        while seconds < 4:
-            found, seconds = solve(folder, query, time_limit=8, tolerance=0.9 * tolerance)
-            tolerance = gap(found)
-        options = {"tolerance": tolerance, "time_limit": 30}
-        pool.submit(solve_in_worker, folder, query, time_limit=0).result()
-        rounds = [
-            [solve(folder, query, n_jobs=n, **options)[1] for n in (1, 2)]
-            + [twice_at_once(query, **options)]
-            for _ in range(3)
-        ]
-        one, two, shared = np.median(rounds, axis=0)
+    lines = []
+    with ProcessPoolExecutor(1) as pool:
+        for query in queries:
+            if tolerance := hard_tolerance(folder, query):
+                pool.submit(solve_in_worker, folder, query, time_limit=0).result()
+                lines.append(
+                    (query["network"], *timings(query, tolerance=tolerance, time_limit=30))
+                )
+    lines = pd.DataFrame(lines, columns=["network", "one", "two", "shared"])
+    print("| Network | Queries | One thread | Two threads | Ratio | Ceiling |\n" + "|---" * 6 + "|")
+    for name, own in [*lines.groupby("network", sort=False), ("All", lines)]:
+        one, two, shared = own[["one", "two", "shared"]].sum()
         print(
-            f"| {name}, to {tolerance:.3g} | {one:.1f} s | {two:.1f} s "
+            f"| {name} | {len(own)} | {one:.1f} s | {two:.1f} s "
             f"| {one / two:.2f} | {one / shared:.2f} |"
         )
-    pool.shutdown()
 
 
 def main():

@@ -8,6 +8,7 @@ the way that is ahead.
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import math
 import threading
@@ -138,7 +139,7 @@ class Schedule:
         """Work on the goals until all are settled or the time is up."""
         # Work on a large plan begins in debt, and proofs on a tiny one with a head start.
         cost = min(self._causal.cost, MAX_OPERANDS)
-        debts = {self._ratios: 0.0, self._linear: _LINEAR_SECONDS * cost}
+        debts = {self._ratios: 0.0, self._linear: _LINEAR_SECONDS * cost / self._query.n_jobs}
         head_start = self._proofs_first * min(0.05, self._deadline.remaining / 8 / (len(goals) + 1))
         self._accounts = {
             goal: _Account(_SECONDS_PER_OPERAND * cost, dict(debts), head_start) for goal in goals
@@ -284,7 +285,7 @@ class Schedule:
                 work = self._crew.assist
             else:
                 goals.sort(key=self._urgency, reverse=True)
-                work = next(filter(None, (self._work_for(g, len(goals)) for g in goals)), None)
+                work = self._first_work(goals, spare=False) or self._first_work(goals, spare=True)
             if work is None and not (self._n_busy or waiting):
                 return False
             self._n_busy += 1 if work else 0
@@ -314,19 +315,26 @@ class Schedule:
         spent = account.proof_seconds + sum(account.seconds.values())
         return goal.urgency / (spent + _TURN) ** _FAIRNESS
 
-    def _work_for(self, goal: Goal, n_open: int) -> _Work | None:
-        """The next work on a goal that no other thread is doing, if there is any."""
-        account = self._accounts[goal]
-        n_parts = account.proofs.n_parts if account.proofs else 1
-        can_prove = self._local is not None and account.n_proving < n_parts
-        if (account.owes_branching or not can_prove) and (work := self._branching(goal, account)):
-            return work
-        if not can_prove:
-            return None
-        account.n_proving += 1
-        return functools.partial(self._prove, goal, account, n_open)
+    def _first_work(self, goals: list[Goal], *, spare: bool) -> _Work | None:
+        """Work that no other thread is doing, on the first goal that has any.
 
-    def _branching(self, goal: Goal, account: _Account) -> _Work | None:
+        A goal whose favoured work is in other hands is passed over, unless the thread is `spare`:
+        its second choice is more often in vain than another goal's first.
+        """
+        for goal in goals:
+            account = self._accounts[goal]
+            n_parts = account.proofs.n_parts if account.proofs else 1
+            can_prove = self._local is not None and account.n_proving < n_parts
+            if account.owes_branching or self._local is None or (spare and not can_prove):
+                if work := self._branching(goal, account, spare=spare):
+                    return work
+                can_prove &= spare or not any(search.is_busy(goal) for search in account.seconds)
+            if can_prove:
+                account.n_proving += 1
+                return functools.partial(self._prove, goal, account, len(goals))
+        return None
+
+    def _branching(self, goal: Goal, account: _Account, *, spare: bool) -> _Work | None:
         """Work on the ratio bound or on the linear bound, whichever has earned it."""
 
         def handicapped_seconds(search: BranchAndBound) -> float:
@@ -337,6 +345,8 @@ class Schedule:
                 return functools.partial(self._branch, search, goal, account)
             if search is self._linear and (work := self._linear_beginning(goal, account)):
                 return work
+            if search.is_busy(goal) and not spare:
+                break
         return None
 
     def _handicap(self, search: BranchAndBound, goal: Goal) -> float:
@@ -365,9 +375,10 @@ class Schedule:
         """Laying out its program may be in vain, so that may take only a third of the time left.
 
         A dominant row has a wide relative range, which spoils the linear bound. Then it may also
-        take only a third of the time spent.
+        take only a third of the time that the threads have spent.
         """
-        spent = time.monotonic() - self._began if self._ratios.has_dominant_row else math.inf
+        spent = self._query.n_jobs * (time.monotonic() - self._began)
+        spent = spent if self._ratios.has_dominant_row else math.inf
         return 3 * _LAYOUT_SECONDS * self._causal.cost < min(spent, self._deadline.remaining)
 
     def _start_linear(self) -> None:
@@ -384,7 +395,7 @@ class Schedule:
 
     def _prove(self, goal: Goal, account: _Account, n_open: int) -> None:
         assert self._local is not None
-        started, before = time.monotonic(), goal.urgency
+        started, otherwise = time.monotonic(), copy.copy(goal)
         if self._orders is None:
             # No circuit of bounds fits, so only better members can be looked for.
             self._local.restart(goal, 1, self._deadline)
@@ -394,9 +405,12 @@ class Schedule:
             )
             patience = self._deadline.remaining / (3 + n_open)
             account.proofs.advance(patience, min(patience, account.proof_seconds + 4 * _TURN))
+        for search in account.seconds:  # What other threads have gained is not the proofs' merit.
+            if (level := search.level(goal)) is not None:
+                otherwise.certify(level)
         # Closing a quarter of the gap puts proofs ahead; a sliver earns them a little more time.
-        if goal.urgency < 0.99 * before:
-            decisive = goal.urgency < 0.76 * before
+        if goal.urgency < 0.99 * otherwise.urgency:
+            decisive = goal.urgency < 0.76 * otherwise.urgency
             account.favour = 1 / _FAVOUR if decisive else min(account.favour, _FAVOUR / 4)
         account.proof_seconds += time.monotonic() - started
         with self._lock:

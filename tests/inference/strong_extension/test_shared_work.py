@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from credalnet._inference.query import Deadline
-from credalnet._inference.strong_extension import ratio_program, rows
+from credalnet._inference.query import Deadline, Query
+from credalnet._inference.strong_extension import ratio_program, rows, schedule
 from credalnet._inference.strong_extension.circuit import CircuitBuilder
 from credalnet._inference.strong_extension.clock import OutOfTimeError
 from credalnet._inference.strong_extension.crew import Crew
@@ -21,6 +21,45 @@ from credalnet._inference.strong_extension.ratio_program import RatioProgram
 from tests.inference.strong_extension.test_branch_and_bound import NEVER, SEEDS, any_rows, diagnosis
 
 NO_CLIMBING = SimpleNamespace(climb=lambda goal: None)
+
+
+@pytest.fixture
+def stalled():
+    """A schedule for two threads, whose two goals have nothing yet but a root of ratios each."""
+    product, goal, _ = diagnosis(0)
+    work, goals = schedule.Schedule(product, Query((), n_jobs=2), NEVER, NEVER), []
+    for _ in range(2):
+        goals.append(copy.copy(goal))
+        goals[-1].offer(30.0, product.centre())
+        work._accounts[goals[-1]] = schedule._Account(1.0, {work._ratios: 0.0}, 0.0)
+    while work._ratios.refining:
+        work._ratios.refine(goals)
+    return work, goals
+
+
+def test_a_thread_turns_to_another_goal_before_it_takes_a_second_choice(stalled):
+    work, goals = stalled
+    for goal in goals:
+        assert work._first_work(goals, spare=False).args[:2] == (work._ratios, goal)
+        tree = work._ratios._trees[goal]
+        tree.held, tree.waiting = tree.waiting, []
+    assert work._first_work(goals, spare=False) is None
+    assert work._first_work(goals, spare=True).func == work._prove
+
+
+@pytest.mark.parametrize("by_branching", [False, True])
+def test_proofs_are_favoured_only_for_what_they_gained_themselves(stalled, by_branching):
+    work, (goal, _) = stalled
+    account, tree = work._accounts[goal], work._ratios._trees[goal]
+
+    def advance(*_):
+        goal.certify(29.0)
+        if by_branching:
+            tree.waiting[0].level = 29.0
+
+    account.proofs = SimpleNamespace(advance=advance)
+    work._prove(goal, account, 1)
+    assert (account.favour > 1) == by_branching
 
 
 @pytest.mark.parametrize("case", [any_rows, diagnosis])
