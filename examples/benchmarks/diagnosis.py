@@ -142,12 +142,12 @@ def widest(*_):
 
 
 def hard_tolerance(folder, query):
-    """A gap that one thread takes a few seconds to reach, unless it proves the query sooner."""
-    tolerance, seconds = 1.0, 0.0
-    while seconds < 2.5 and tolerance > 0:
-        found, seconds = solve(folder, query, time_limit=5, tolerance=0.9 * tolerance)
-        tolerance = gap(found)
-    return tolerance
+    """The gap that one thread reaches in a few seconds, or 0 if it proves the query.
+
+    A search that is told its tolerance gets there sooner, so a second run aims a little lower.
+    """
+    first = gap(solve(folder, query, time_limit=2)[0])
+    return first and gap(solve(folder, query, time_limit=4, tolerance=0.7 * first)[0])
 
 
 def threads(folder, queries):
