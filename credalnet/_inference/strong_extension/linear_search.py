@@ -38,12 +38,12 @@ class _Arrays(threading.local):
 
     def __init__(self, program: layout.Program) -> None:
         n_states = int(program.steps["n_states"].max())
-        self.bound = -math.inf
+        self.bound, cells = -math.inf, np.ones_like(program.values)
         self.linearization = linear.Linearization(
             reference=np.zeros_like(program.gradient),
             slopes=np.zeros_like(program.gradient),
-            likelihoods=np.ones_like(program.values),
-            coefficients=np.zeros_like(program.values),
+            likelihoods=cells,
+            coefficients=cells[1:],  # Each uses only one column of a cell, so they share memory.
             fibre=np.zeros((linear.N_LINES, n_states)),
             ratios=np.zeros((n_states, n_states)),
         )

@@ -142,8 +142,9 @@ class RatioProgram:
     def workspace(self) -> layout.Program:
         """Arrays for one thread to compute in."""
         rest: list[Any]
-        steps, axes, axis_of, places, rows, *rest = self.template
-        return layout.Program(steps, axes, axis_of, places, rows, *(array.copy() for array in rest))
+        steps, axes, axis_of, places, rows, *rest = self.template._replace(blame=np.zeros(0))
+        own = layout.Program(steps, axes, axis_of, places, rows, *(array.copy() for array in rest))
+        return own._replace(blame=np.zeros(self._n_values))  # It takes no memory until it is used.
 
     def step_of(self, table: CredalFactor) -> int:
         """The step that reads a table's rows."""

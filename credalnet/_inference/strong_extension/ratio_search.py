@@ -41,7 +41,7 @@ _RIVAL_SHARE, _BETTER = 0.1, 0.95
 _DOMINANT = 0.2
 """A row is dominant if its regret is this share of the gap."""
 
-_SMALL_TREE, _ERRAND = 100, 20_000
+_SMALL_TREE, _ERRAND = 100, 50_000
 """A larger tree has its branches bundled, if several together have only so many live values."""
 
 

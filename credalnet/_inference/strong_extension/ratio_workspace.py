@@ -160,7 +160,7 @@ class Workspace(threading.local):
 
     def focus(self, gap: float = np.inf, negligible: float = np.inf) -> Focus:
         """The present values, of which those are to be live whose blame is not negligible."""
-        arrays, live = self.arrays, self._blamed(negligible)
+        arrays, live = self.arrays, self._blamed(negligible) if negligible < np.inf else _NOWHERE
         changed = np.zeros(len(arrays.values), dtype=bool)
         for places in (*self._changed, live):
             changed[places] = True
