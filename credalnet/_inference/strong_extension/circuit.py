@@ -48,13 +48,10 @@ class CircuitBuilder:
     centre : ndarray
         The member of widest support, in the layout of ``circuit.member``.
     n_operands : int
-    rows_of_block : dict
-        The rows of each block of expectations.
     """
 
     def __init__(self, product: Factorization, order: Plan, deadline: Deadline) -> None:
         self._product, self._sizes = product, product.sizes
-        self.rows_of_block: dict[int, RowArrays] = {}
         self._blocks: list[list[int]] = []
         self._operands: list[Ints] = []
         self._gate_rows: list[Ints] = []
@@ -143,7 +140,6 @@ class CircuitBuilder:
             if (slot := self._slots.get(id(rows))) is None:
                 slot, self._n_slots = self._n_slots, self._n_slots + rows.centre.size
             self._row_sets.append((rows, block, group, slot))
-            self.rows_of_block[block] = rows
             self._n_rows += len(rows.counts)
         self._blocks.append(
             [first, first + n, self.n_operands, arity, first_row, self._n_rows, signed, block]

@@ -1,7 +1,7 @@
-"""Rough measures of how much a variable matters, which decide what the ratio bound blurs."""
+"""Rough measures of how much a variable matters, which decide what a step blurs."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -38,3 +38,10 @@ def combined(influences: Iterable[Influence]) -> Influence:
         for v, size in influence.items():
             total[v] = min(total[v] + size, DECISIVE)
     return total
+
+
+def most_needed_first(
+    variables: Iterable[int], felt: Influence, position: Mapping[int, int], summed: int
+) -> list[int]:
+    """In a step that sums out one variable, others that have most influence and go soonest."""
+    return sorted(variables, key=lambda v: (position[v] - position[summed]) / (felt[v] + 1e-9))

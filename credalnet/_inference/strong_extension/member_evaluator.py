@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import math
 from collections.abc import Callable
@@ -19,16 +20,16 @@ from .goal import Goal
 from .plan import plan
 
 _MAX_CELLS = 2**25
-"""The most cells that the elimination of one member may visit."""
+"""The most cells that the elimination of one member may keep. It may always visit so many."""
+
+_SECONDS_PER_CELL, _SHARE = 7e-9, 1 / 3
+"""It may visit more, at about this speed, if that takes only this share of the time."""
 
 _FEW_CELLS = 2**18
 """An elimination of no more cells than this is not worth planning well."""
 
 _SLICE = 2**17
 """A larger product is summed in slices, which stay in the cache and let the clock be seen."""
-
-_MAX_STEPS = 4
-"""The most steps that `climb` takes for one goal. The first gains nearly everything."""
 
 _Rescale = Callable[[Floats], Floats]
 
@@ -63,18 +64,29 @@ class MemberEvaluator:
     Attributes
     ----------
     fits : bool
-        False if the treewidth is too large even for this.
+        False if the treewidth is too large even for this, or for the time.
     """
 
     def __init__(self, product: Factorization, deadline: Deadline) -> None:
         self._product, self._deadline = product, deadline
         greedy = plan(product, deadline, causal=False)
         self._order, cells = greedy.order, greedy.cost // 2
+        kept = cells
         if cells * n_cells(product.targets, product.sizes) > _FEW_CELLS and cells < 2**40:
             scopes = [product.targets, *(table.variables for table in product.tables)]
             cells, cliques = _smallest_cliques(scopes, product.sizes)
-            self._order = ending_at(product.targets, cliques)
-        self.fits = cells <= _MAX_CELLS
+            kept = sum(
+                n_cells(one, product.sizes) // product.sizes[v] for v, one in cliques.items()
+            )
+            self._order = ending_at(product.targets, cliques.values())
+        affordable = max(_MAX_CELLS, _SHARE * deadline.remaining / _SECONDS_PER_CELL)
+        self.fits = kept <= _MAX_CELLS and cells <= affordable
+
+    def until(self, deadline: Deadline) -> MemberEvaluator:
+        """The same evaluator with another deadline."""
+        other = copy.copy(self)
+        other._deadline = deadline
+        return other
 
     def possible(self) -> bool:
         """Whether some member gives the product a positive value."""
@@ -105,18 +117,7 @@ class MemberEvaluator:
             return None
         return Joint(values.ravel(), math.fsum(log_scales))
 
-    def climb(self, goals: list[Goal], deadline: Deadline) -> None:
-        """Improve the goals' members in turn, by moving all rows at once along the gradient."""
-        turns = [goal for goal in goals if goal.member is not None] * _MAX_STEPS
-        tried: dict[Goal, float] = {}
-        for goal in turns:
-            if deadline.passed:
-                return
-            if not goal.settled and abs(goal.inner) < 200 and tried.get(goal) != goal.inner:
-                tried[goal] = goal.inner
-                self.offer(self._steepest_member(goal), goals)
-
-    def _steepest_member(self, goal: Goal) -> Floats:
+    def steepest_member(self, goal: Goal) -> Floats:
         """The member whose every row is best if the others stay as in the goal's member."""
         assert goal.member is not None
         product, tables = self._product, self._product.tables_of(goal.member)
@@ -177,12 +178,11 @@ class MemberEvaluator:
         return np.sum(slices, axis=0) if axis < n_summed else np.concatenate(slices, axis)
 
 
-def _smallest_cliques(scopes: list[Scope], sizes: list[int]) -> tuple[int, list[Scope]]:
-    """The number of cells of the better of two triangulations, and its cliques."""
-    options = [
-        list(elimination_cliques(scopes, sizes, least_fill=fill).values()) for fill in (True, False)
-    ]
-    return min((sum(n_cells(clique, sizes) for clique in one), one) for one in options)
+def _smallest_cliques(scopes: list[Scope], sizes: list[int]) -> tuple[int, dict[int, Scope]]:
+    """The number of cells of the better of two triangulations, and each variable's clique."""
+    options = [elimination_cliques(scopes, sizes, least_fill=fill) for fill in (True, False)]
+    cells = [sum(n_cells(clique, sizes) for clique in one.values()) for one in options]
+    return min(cells), options[cells.index(min(cells))]
 
 
 def _joint_shape(parts: list[Floats]) -> list[int]:

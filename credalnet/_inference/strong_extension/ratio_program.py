@@ -17,7 +17,7 @@ from ..query import Deadline
 from .clock import OutOfTimeError, in_time
 from .crew import Crew
 from .factors import CredalFactor, Factorization
-from .influence import DECISIVE, Influence, combined, influence_on
+from .influence import DECISIVE, Influence, combined, influence_on, most_needed_first
 from .kernels import program as layout
 from .kernels import ratios as kernel
 from .kernels.fractions import N_LINES
@@ -164,9 +164,9 @@ class RatioProgram:
         parents = table.scope if table else ()
         others = {u for message in inputs for u in message.scope} - {v, *parents}
         scope, cells = parents, n_cells(parents, self._sizes) * self._sizes[v]
-        felt, now = combined(message.influence for message in inputs), self._position[v]
+        felt = combined(message.influence for message in inputs)
         others = {u for u in others if felt[u] >= self._faint}
-        for u in sorted(others, key=lambda u: (self._position[u] - now) / (felt[u] + 1e-9)):
+        for u in most_needed_first(others, felt, self._position, v):
             if cells * self._sizes[u] <= self._widest:
                 scope, cells = (*scope, u), cells * self._sizes[u]
             else:

@@ -29,6 +29,8 @@ _DENSE, _FEW_RATIOS, _SECONDS_PER_OPERAND = 2**25, 2000, 3e-8
 _SECONDS_PER_VALUE = 4e-8
 """About what the part of a branching that cannot be interrupted takes."""
 
+_SECONDS_PER_ENTRY = 3e-6
+
 _FAINT = 0.01
 """The influence below which a variable is blurred, if an affordable plan's cost is large."""
 
@@ -72,6 +74,11 @@ class RatioSearch(BranchAndBound):
         self._refinements = self._refine_all()
         self._goals: list[Goal] = []
         self._rival: Workspace | None = None
+
+    @property
+    def least_seconds(self) -> float:
+        """About what the smallest program takes, which cannot blur the tables themselves."""
+        return _SECONDS_PER_ENTRY * sum(table.rows.centre.size for table in self._product.tables)
 
     def refine(self, goals: list[Goal]) -> None:
         """Bound some goals without branching, by a larger program than the last."""

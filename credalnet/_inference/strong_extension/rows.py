@@ -91,6 +91,11 @@ class RowArrays:
             boxes[self.boxed] = self.points[self.boxed, :3]
         return boxes
 
+    @functools.cached_property
+    def are_simplices(self) -> bool:
+        """Whether in every row any one state may take all that the lower bounds leave."""
+        return bool((self.boxes[:, ROOM] >= (1 - 1e-12) * self.boxes[:, SLACK]).all())
+
     def minimizers(self, rows: Ints, gambles: Floats) -> Floats:
         """For each of some rows, a member with the least expectation of its own gamble."""
         points = self.points[rows]

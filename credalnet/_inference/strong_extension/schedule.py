@@ -24,19 +24,19 @@ from .circuit import MAX_OPERANDS, circuit_if_it_fits
 from .clock import GRACE, OutOfTimeError
 from .compilation import CIRCUITS, RATIOS, runner
 from .crew import Crew
-from .entry_bound import bound_by_entries, may_help
 from .factors import Factorization
 from .goal import Goal
 from .hanging_trees import absorb
+from .induction.search import InductionSearch
 from .linear_search import LINEAR, LinearSearch
 from .local_search import LocalSearch
-from .member_evaluator import MemberEvaluator
+from .member_search import MemberSearch
 from .orders import Orders
 from .plan import cheap_plan, plan
-from .proof import Proof, ProofSeries, bisect, holds
+from .proof import Proof, ProofSeries
 from .ratio_plans import AFFORDABLE, HOPELESS
 from .ratio_search import RatioSearch
-from .root_bound import RootBound
+from .refinements import Refinements, Refiner
 
 _QUICK_NODES = 200
 _FEW_VARIABLES = 300
@@ -107,7 +107,6 @@ class Schedule:
         self, whole: Factorization, query: Query, deadline: Deadline, last_moment: Deadline
     ) -> None:
         self._query, self._began = query, time.monotonic()
-        self._last_moment = last_moment
         self.product = absorb(whole, Deadline(deadline.remaining / 2))
         self._causal = order = plan(self.product, last_moment)
         if _SMALL < order.cost < HOPELESS:
@@ -125,11 +124,14 @@ class Schedule:
         self._local = LocalSearch(members, deadline) if members else None
         self._shares_circuit = order.causal
         self._proofs_first = bool(members and members.n_operands < _TINY and not query.tolerance)
+        self._inductions = InductionSearch(self.product, self._causal, deadline)
         if members is None:
             self.product = whole
         self._crew = Crew(deadline) if query.n_jobs > 1 else None
         self._ratios = RatioSearch(whole, deadline, self._crew)
         self._linear = LinearSearch(whole, deadline)
+        self._members = MemberSearch(self.product, deadline, last_moment)
+        self._refinements = Refinements()
         self._ratios_begun = self._linear_begun = self._linear_fits = False
         self._accounts: dict[Goal, _Account] = {}
         self._chores: deque[_Work] = deque()  # Work that is done once, before any other.
@@ -175,22 +177,13 @@ class Schedule:
         """Bound the goals with numpy. True if the kernels can then take over, compiled or not."""
         size = self._local.builder.n_operands if self._local else math.inf
         if size > _SMALL / 40:
-            evaluator = self._offer_centre(goals)
-            if self._orders and self._orders.latest.n_operands < MAX_OPERANDS / 8:
-                root = RootBound(self._orders.latest, self._last_moment)
-                self._bisect_all(root.holds, self._deadline.remaining)
-            else:
-                self._bound_by_entries(evaluator)
-            if evaluator.fits:
-                evaluator.climb(self._open(), Deadline(self._deadline.remaining / 2))
+            self._members.offer_centre(goals)
+            with_numpy = Refinements()
+            with_numpy.add(self._inductions)
+            with_numpy.add(self._members)
+            while with_numpy.advance(self._open()) and not CIRCUITS.ready():
+                pass
         return (self._shares_circuit and size <= _SMALL / 2) or CIRCUITS.wait(self._deadline)
-
-    def _bisect_all(self, test: Callable[[Goal, float], bool], seconds: float) -> None:
-        """Give every goal a rough outer bound, and then a better one."""
-        deadline = Deadline(seconds)
-        for steps in (9, 7):
-            for goal in self._open():
-                bisect(goal, functools.partial(test, goal), steps, deadline)
 
     def _start(self, goals: list[Goal], local: LocalSearch) -> None:
         """Find good members. On a small circuit, a short proof then settles most goals."""
@@ -198,25 +191,39 @@ class Schedule:
         if all(table.rows.counts.max() == 1 for table in self.product.tables):
             for goal in goals:
                 goal.certify(goal.inner)
+        if self._causal.cost > AFFORDABLE or (self._causal.cost > _SMALL and not RATIOS.ready()):
+            self._begin(self._inductions)
         if (self._causal.cost > _SMALL or not self._shares_circuit) and RATIOS.ready():
-            self._ratios_begun = True
-            self._chores.append(self._refine)
-        elif self._causal.cost > _SMALL and self._orders:
-            circuit = self._orders.latest.fresh()
-            self._bisect_all(functools.partial(holds, circuit), self._deadline.remaining / 2)
+            self._begin_ratios()
         if self._causal.cost > MAX_OPERANDS:
-            self._chores.append(self._bound_by_entries)
+            self._chores.append(functools.partial(self._members.bound_by_entries, goals))
         self._chores.extend(functools.partial(self._climb, goal, local) for goal in goals)
+
+    def _start_without_circuit(self, goals: list[Goal]) -> None:
+        """Only inductions and the ratio bound fit in memory, and numpy looks for the members."""
+        if self._causal.cost < HOPELESS or len(self.product.sizes) < _FEW_VARIABLES:
+            self._members.offer_centre(goals)
+        self._begin(self._inductions)
+        if RATIOS.ready():
+            self._begin_ratios()
+        self._begin(self._members)
+
+    def _begin(self, way: Refiner, debt: float = 0.0) -> None:
+        self._refinements.add(way, debt)
+        self._chores.append(self._refine)
+
+    def _begin_ratios(self) -> None:
+        self._ratios_begun = True
+        self._begin(self._ratios, self._ratios.least_seconds)
+
+    def _refine(self) -> None:
+        if self._refinements.advance(self._open()):
+            self._chores.append(self._refine)
 
     def _climb(self, goal: Goal, local: LocalSearch) -> None:
         local.climb(goal)
         if self._shares_circuit and not goal.settled:
             self._prove_quickly(goal, local)
-
-    def _refine(self) -> None:
-        self._ratios.refine(self._open())
-        if self._ratios.refining:
-            self._chores.append(self._refine)
 
     def _prove_quickly(self, goal: Goal, local: LocalSearch) -> None:
         """Try a short proof and, if the circuit is tiny, another in a better order."""
@@ -226,33 +233,6 @@ class Schedule:
         if not goal.settled and self._proofs_first:
             builder = self._orders.best_for(goal, 3, self._deadline)
             Proof(goal, builder).run(2 * nodes, local, self._deadline)
-
-    def _start_without_circuit(self, goals: list[Goal]) -> None:
-        """Only the ratio bound fits in memory, and numpy looks for the members."""
-        evaluator = None
-        if self._causal.cost < HOPELESS or len(self.product.sizes) < _FEW_VARIABLES:
-            evaluator = self._offer_centre(goals)
-        if RATIOS.ready():
-            self._ratios_begun = True
-            self._ratios.refine(self._open())
-        evaluator = evaluator or self._offer_centre(goals)
-        if refining := self._ratios_begun and self._ratios.refining:
-            self._chores.append(self._refine)
-        if evaluator.fits:
-            self._bound_by_entries(evaluator)
-            evaluator.climb(self._open(), Deadline(self._deadline.remaining / (1 + 2 * refining)))
-
-    def _bound_by_entries(self, evaluator: MemberEvaluator | None = None) -> None:
-        if may_help(self.product, self._open()):
-            evaluator = evaluator or MemberEvaluator(self.product, self._deadline)
-            if evaluator.fits:
-                bound_by_entries(self.product, evaluator, list(self._accounts))
-
-    def _offer_centre(self, goals: list[Goal]) -> MemberEvaluator:
-        evaluator = MemberEvaluator(self.product, self._last_moment)
-        if evaluator.fits:
-            evaluator.offer(self.product.centre(), goals)
-        return evaluator
 
     def _take_turns(self) -> None:
         """Let the threads that are allowed do the chores, and then narrow the widest gaps."""
@@ -305,8 +285,7 @@ class Schedule:
         if self._ratios_begun or not any(one.owes_branching for one in self._accounts.values()):
             return False
         if RATIOS.insist():
-            self._ratios_begun = True
-            self._chores.append(self._refine)
+            self._begin_ratios()
         return not self._ratios_begun
 
     def _urgency(self, goal: Goal) -> float:

@@ -17,6 +17,7 @@ from credalnet._inference.strong_extension import (
     rows,
     schedule,
 )
+from credalnet._inference.strong_extension.induction import search
 from tests.inference.strong_extension import oracle
 
 SEEDS = range(int(os.environ.get("CREDALNET_SEEDS", 50)))
@@ -178,6 +179,7 @@ def _only_ratios(monkeypatch):
     """No circuit fits, and each goal may have so many branchings."""
     monkeypatch.setattr(schedule, "circuit_if_it_fits", lambda *_: None)
     monkeypatch.setattr(schedule.LinearSearch, "start", lambda _: False)
+    monkeypatch.setattr(schedule.InductionSearch, "_refine_all", lambda _: iter(()))
     advance = ratio_search.RatioSearch.can_advance
     monkeypatch.setattr(
         ratio_search.RatioSearch,
@@ -261,6 +263,19 @@ def test_blurred_variables_leave_the_answer_enclosed(cells, monkeypatch):
     gaps, found = zip(*(check_enclosure(seed, n=7) for seed in SEEDS), strict=True)
     assert np.median(gaps) < 0.1 < max(gaps)
     assert {np.isnan(one.inner_lower) for one in found if one} == {cells == 0}
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("widest", [1, 24], ids=["blurred", "whole"])
+def test_inductions_alone_enclose_the_answer(widest, n_jobs, monkeypatch):
+    monkeypatch.setattr(schedule, "circuit_if_it_fits", lambda *_: None)
+    monkeypatch.setattr(schedule.MemberSearch, "bound_by_entries", lambda *_: None)
+    monkeypatch.setattr(schedule.LinearSearch, "start", lambda _: False)
+    monkeypatch.setattr(schedule.RatioSearch, "_refine_all", lambda _: iter(()))
+    monkeypatch.setattr(search, "_NARROWEST", 1)
+    monkeypatch.setattr(search, "_WIDEST", widest)
+    gaps = [check_enclosure(seed, n=7, n_jobs=n_jobs)[0] for seed in SEEDS]
+    assert np.median(gaps) < (0.1 if widest == 1 else 0.005)
 
 
 def test_the_nearest_nodes_alone_leave_the_answer_enclosed(monkeypatch):

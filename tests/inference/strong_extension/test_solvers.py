@@ -16,6 +16,7 @@ import credalnet as cn
 from credalnet._inference.query import Deadline, make_query
 from credalnet._inference.registry import choose_solver
 from credalnet._inference.strong_extension import any_dag, polytree, ratio_search, schedule
+from credalnet._inference.strong_extension.induction import search
 from tests.inference.strong_extension import oracle
 from tests.support import SHARED, needs_shared
 
@@ -147,10 +148,12 @@ def test_an_event_and_a_comparison_over_a_hundred_variables():
 def test_a_treewidth_beyond_exact_inference_gives_outer_bounds_only(monkeypatch):
     monkeypatch.setattr(ratio_search, "_FIRST_CELLS", 0)
     monkeypatch.setattr(ratio_search, "_GROWTH", 10**9)
+    monkeypatch.setattr(search, "_WIDEST", 10)
+    monkeypatch.setattr(search, "_BEAMS", [])
     monkeypatch.setattr(ratio_search.RatioSearch, "can_advance", lambda *_: False)
     found = cn.posterior(grid(25), (24, 24), time_limit=60)
     assert not found.exact
-    assert 0 < found.lower[0] <= found.upper[0] < found.lower[0] + 0.5
+    assert 0 < found.lower[0] <= found.upper[0] < found.lower[0] + 0.1
     assert found.inner_lower.isna().all()
 
 
