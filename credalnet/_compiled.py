@@ -108,6 +108,14 @@ def has_cache(compiled: Any) -> bool:
     return isinstance(getattr(compiled, "_cache", None), _ForgivingCache)
 
 
+def is_cached(compiled: Any) -> bool:
+    """Whether a kernel's cache has anything in it. This loads none of it."""
+    try:
+        return bool(compiled._cache._cache_file._load_index())
+    except Exception:  # Unpickling a damaged file can raise anything.
+        return False
+
+
 @contextlib.contextmanager
 def only_from_cache() -> Iterator[None]:
     """Make kernels that have a cache raise `NotCachedError` instead of compiling."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import importlib
 import math
 from collections.abc import Callable
 from functools import partial
@@ -31,8 +32,11 @@ from .small.solver import SMALL, Witnesses, settle_goals
 
 _MAX_LEAVES = 2**20
 
-_MANY_NODES, _NEAR_NODES, _NEAR_SECONDS = 1000, 100, 0.5
+_MANY_NODES, _NEAR_NODES, _NEAR_SECONDS = 1000, (12, 100), 0.25
 """With so many nodes, time may run out while they are read, so the nearest are bounded first."""
+
+_SHORT_SECONDS, _LARGE_NODES, _LARGE_ROWS = 1.5, 500, 2**16
+"""In so short a time, loading the kernels would leave none for reading so large a question."""
 
 
 class _AllZeroError(Exception):
@@ -110,6 +114,8 @@ def _infimum(
 
 def _solve(question: Question, goals: list[Goal], query: Query, deadline: Deadline) -> Witnesses:
     """Work on the goals until they are settled or the time is up."""
+    if deadline.remaining < _SHORT_SECONDS and not CIRCUITS.done and _is_large(question):
+        CIRCUITS.postpone(Deadline(deadline.remaining + 2 * GRACE))
     # Loading the kernels counts against the limit, but leaves a moment for the search.
     CIRCUITS.ready()
     seconds = max(deadline.remaining, min(query.time_limit, GRACE))
@@ -118,9 +124,7 @@ def _solve(question: Question, goals: list[Goal], query: Query, deadline: Deadli
     # Kernels that run as plain Python divide by zero on purpose.
     with contextlib.suppress(OutOfTimeError), np.errstate(all="ignore"):
         if len(question.nodes) > _MANY_NODES and query.time_limit < math.inf:
-            near = factorize(question, last_moment, _nearest(question)).connected()
-            briefly = Deadline(min(deadline.remaining / 3, _NEAR_SECONDS))
-            _bound_by(near, goals, query, briefly, last_moment)
+            _bound_by_nearest(question, goals, query, deadline, last_moment)
             last_moment = deadline
         whole = factorize(question, last_moment)
         if not _possible(whole, last_moment):
@@ -139,6 +143,12 @@ def _solve(question: Question, goals: list[Goal], query: Query, deadline: Deadli
             _narrow(product, goals, layouts, query, deadline, last_moment)
     network = question.network
     return {goal: partial(_member, network, layouts[goal], goal.member) for goal in layouts}
+
+
+def _is_large(question: Question) -> bool:
+    dag = question.network.dag
+    n_rows = (math.prod(dag.shape(dag.parents(node))) for node in question.nodes)
+    return len(question.nodes) > _LARGE_NODES or sum(n_rows) > _LARGE_ROWS
 
 
 def _narrow(
@@ -184,7 +194,19 @@ def _bound_by(
         goal.certify(one.outer)
 
 
-def _nearest(question: Question) -> set[Variable]:
+def _bound_by_nearest(
+    question: Question, goals: list[Goal], query: Query, deadline: Deadline, last_moment: Deadline
+) -> None:
+    """Bound the goals by a few nodes, which is quick, and then by more, which may be tighter."""
+    for n_nodes in _NEAR_NODES:
+        near = factorize(question, last_moment, _nearest(question, n_nodes)).connected()
+        if max(near.sizes) > 2:
+            importlib.import_module("scipy.spatial")  # That must not use up the time below.
+        briefly = Deadline(min(deadline.remaining / 3, _NEAR_SECONDS))
+        _bound_by(near, goals, query, briefly, last_moment)
+
+
+def _nearest(question: Question, n_nodes: int) -> set[Variable]:
     """The nodes fewest arcs from what is asked, and every one that tells two sides apart."""
     dag, matter = question.network.dag, set(question.nodes)
     sided = [node for node, state in question.known.items() if isinstance(state, tuple)]
@@ -193,7 +215,7 @@ def _nearest(question: Question) -> set[Variable]:
     near = set(queue)
     for node in queue:
         for other in (*dag.parents(node), *dag.children(node)):
-            if other in matter and other not in near and len(near) < _NEAR_NODES:
+            if other in matter and other not in near and len(near) < n_nodes:
                 near.add(other)
                 queue.append(other)
     return near

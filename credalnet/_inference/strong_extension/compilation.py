@@ -10,11 +10,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import IO, Any, Self
+from typing import IO, Any, ClassVar, Self
 
 import numpy as np
 
-from credalnet._compiled import NotCachedError, has_cache, interpreted, only_from_cache
+from credalnet._compiled import NotCachedError, has_cache, interpreted, is_cached, only_from_cache
 
 from ..query import Deadline
 from . import clock
@@ -64,6 +64,8 @@ class Compilation:
         Whether they can be called without a wait.
     """
 
+    _unloaded_until: ClassVar[Deadline | None] = None
+
     def __init__(self, compile_group: Callable[[], None], after: Self | None = None) -> None:
         self.done, self._compile = False, compile_group
         self._later: list[Self] = []
@@ -73,10 +75,19 @@ class Compilation:
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
 
+    def postpone(self, deadline: Deadline) -> None:
+        """Load no group before a deadline, which saves half a second. This works only once."""
+        if not self.done and self._unloaded_until is None and is_cached(proof.search):
+            Compilation._unloaded_until = deadline
+
+    @property
+    def _postponed(self) -> bool:
+        return self._unloaded_until is not None and not self._unloaded_until.passed
+
     def ready(self) -> bool:
         """Load the kernels if they are cached, or else see that a process is compiling them."""
-        if self.done:
-            return True
+        if self.done or self._postponed:
+            return self.done
         with self._lock:
             if clock.PATIENT:
                 self._finish()
@@ -89,7 +100,7 @@ class Compilation:
 
     def insist(self) -> bool:
         """Like `ready`, but if no other process can do it, compile in a thread of this one."""
-        idle = self._thread is None or not self._thread.is_alive()
+        idle = not self._postponed and (self._thread is None or not self._thread.is_alive())
         if not self.ready() and not self._elsewhere and idle and not self.ready():
             self._thread = threading.Thread(target=self._finish, daemon=True)
             self._thread.start()

@@ -77,7 +77,7 @@ class RowArrays:
         """A member of each row that is positive wherever any member is: ``(n_rows, n_states)``."""
         if self.given_centre is not None:
             return self.given_centre
-        centre = self.points.sum(axis=1) / self.points.shape[1]
+        centre = np.einsum("rvx->rx", self.points) / self.points.shape[1]
         if self.boxed.any():
             lower, room, slack = self.points[self.boxed, :3].swapaxes(0, 1)
             centre[self.boxed] = lower + room * slack / (room.sum(axis=1, keepdims=True) + 1e-300)
@@ -174,11 +174,13 @@ def _converted(sets: Sequence[CredalSet], deadline: Deadline) -> RowArrays:
 
 def _box_around(points: Floats) -> Floats:
     """The box of some vertices. The last two axes are the vertex, or the line, and the state."""
-    lower = points.min(axis=-2, keepdims=True)
-    above = points - lower
-    room, slack = above.max(axis=-2, keepdims=True), above.sum(axis=-1, keepdims=True)
-    slack = np.broadcast_to(slack.max(axis=-2, keepdims=True), lower.shape)
-    return np.concatenate([lower, room, slack], axis=-2)
+    # numpy is several times slower if the innermost axis is a short one.
+    above = np.array(points.T, order="C")
+    box = np.empty((len(above), 3, *above.shape[2:]))
+    box[:, LOWER] = above.min(axis=1)
+    above -= box[:, LOWER, None]
+    box[:, ROOM], box[:, SLACK] = above.max(axis=1), above.sum(axis=0).max(axis=0)
+    return np.ascontiguousarray(box.T)
 
 
 def _extremes(one: CredalSet) -> Floats:

@@ -18,6 +18,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..query import Deadline, Query
 from .branch_and_bound import BranchAndBound
 from .circuit import MAX_OPERANDS, circuit_if_it_fits
@@ -124,7 +126,8 @@ class Schedule:
         self._local = LocalSearch(members, deadline) if members else None
         self._shares_circuit = order.causal
         self._proofs_first = bool(members and members.n_operands < _TINY and not query.tolerance)
-        self._inductions = InductionSearch(self.product, self._causal, deadline)
+        for_inductions = deadline if deadline.remaining > GRACE else last_moment
+        self._inductions = InductionSearch(self.product, self._causal, for_inductions)
         if members is None:
             self.product = whole
         self._crew = Crew(deadline) if query.n_jobs > 1 else None
@@ -176,11 +179,11 @@ class Schedule:
     def _start_uncompiled(self, goals: list[Goal]) -> bool:
         """Bound the goals with numpy. True if the kernels can then take over, compiled or not."""
         size = self._local.builder.n_operands if self._local else math.inf
+        self._bound_roughly(goals)
         if size > _SMALL / 40:
-            self._members.offer_centre(goals)
             with_numpy = Refinements()
-            with_numpy.add(self._inductions)
             with_numpy.add(self._members)
+            with_numpy.add(self._inductions)
             while with_numpy.advance(self._open()) and not CIRCUITS.ready():
                 pass
         return (self._shares_circuit and size <= _SMALL / 2) or CIRCUITS.wait(self._deadline)
@@ -201,12 +204,17 @@ class Schedule:
 
     def _start_without_circuit(self, goals: list[Goal]) -> None:
         """Only inductions and the ratio bound fit in memory, and numpy looks for the members."""
+        self._bound_roughly(goals)
+        self._begin(self._inductions)
+        self._begin(self._members)
+        if self._open() and RATIOS.ready():
+            self._begin_ratios()
+
+    def _bound_roughly(self, goals: list[Goal]) -> None:
+        """Get the first bounds with numpy, even if the deadline has passed."""
         if self._causal.cost < HOPELESS or len(self.product.sizes) < _FEW_VARIABLES:
             self._members.offer_centre(goals)
-        self._begin(self._inductions)
-        if RATIOS.ready():
-            self._begin_ratios()
-        self._begin(self._members)
+        self._inductions.refine([goal for goal in goals if not goal.settled])
 
     def _begin(self, way: Refiner, debt: float = 0.0) -> None:
         self._refinements.add(way, debt)
@@ -249,7 +257,8 @@ class Schedule:
                 helper.result()
 
     def _help(self) -> None:
-        with contextlib.suppress(OutOfTimeError):
+        # Each thread has its own floating-point settings.
+        with contextlib.suppress(OutOfTimeError), np.errstate(all="ignore"):
             while self._turn():
                 pass
 

@@ -265,6 +265,7 @@ def test_blurred_variables_leave_the_answer_enclosed(cells, monkeypatch):
     assert {np.isnan(one.inner_lower) for one in found if one} == {cells == 0}
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("widest", [1, 24], ids=["blurred", "whole"])
 def test_inductions_alone_enclose_the_answer(widest, n_jobs, monkeypatch):
@@ -288,7 +289,7 @@ def test_the_nearest_nodes_alone_leave_the_answer_enclosed(monkeypatch):
 
     monkeypatch.setattr(any_dag, "factorize", only_a_part)
     monkeypatch.setattr(any_dag, "_MANY_NODES", 0)
-    monkeypatch.setattr(any_dag, "_NEAR_NODES", 3)
+    monkeypatch.setattr(any_dag, "_NEAR_NODES", [2, 3])
     gaps = [check_enclosure(seed)[0] for seed in SEEDS]
     assert np.median(gaps) < 0.2 < max(gaps)
 

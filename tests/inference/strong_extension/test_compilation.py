@@ -56,6 +56,19 @@ def test_a_later_group_is_compiled_next_without_being_asked_for(machine):
     assert len(machine.processes) == 2
 
 
+@pytest.mark.parametrize("cached", [True, False])
+def test_loading_is_put_off_only_once_and_compiling_never(machine, cached, monkeypatch):
+    monkeypatch.setattr(compilation.Compilation, "_unloaded_until", None)
+    monkeypatch.setattr(compilation, "is_cached", lambda _: cached)
+    machine.cached, first = cached, SimpleNamespace(passed=False)
+    machine.group.postpone(first)
+    assert not machine.group.wait(Deadline(0.01))
+    assert len(machine.processes) == (not cached)
+    first.passed = True
+    machine.group.postpone(Deadline(math.inf))
+    assert machine.group.ready() == cached
+
+
 @pytest.mark.parametrize("trouble", ["the process fails", "there is no cache"])
 def test_a_thread_compiles_if_no_process_can(machine, trouble, monkeypatch):
     machine.exit_code = 1

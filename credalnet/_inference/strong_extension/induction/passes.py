@@ -106,8 +106,14 @@ class Induction:
 
 
 def _finding(table: CredalFactor) -> _Bounds:
-    boxes = table.rows.boxes[table.row_at, :, table.state_at]
-    low, high = boxes[..., LOWER], boxes[..., LOWER] + boxes[..., ROOM]
+    """The least and the greatest probability of an observed state, up to a scale."""
+    rows, at = table.rows, (table.row_at, table.state_at)
+    if rows.boxed.any():
+        low = rows.boxes[:, LOWER][at]
+        high = low + rows.boxes[:, ROOM][at]
+    else:
+        vertices = [points[at] for points in rows.points.swapaxes(0, 1)]
+        low, high = np.min(vertices, axis=0), np.max(vertices, axis=0)
     scale = high.max() or 1.0
     return low / scale, high / scale
 

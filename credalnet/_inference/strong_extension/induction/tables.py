@@ -26,7 +26,7 @@ def least_expectations(
     """
     n_points, n_results = rows.points.shape[1], row_at.size * gambles.shape[2]
     few = n_points <= _FEW_VERTICES or n_points * n_results <= _FEW_CELLS
-    if few and not (rows.are_simplices or rows.boxed.any()):
+    if few and not rows.boxed.any() and (n_points <= 2 or not rows.are_simplices):
         least = rows.points[row_at, 0] @ gambles
         for vertex in in_time(range(1, n_points), deadline):
             np.minimum(least, rows.points[row_at, vertex] @ gambles, out=least)
