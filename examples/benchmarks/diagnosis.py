@@ -12,7 +12,6 @@ import functools
 import json
 import time
 from concurrent.futures import ProcessPoolExecutor
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -34,10 +33,9 @@ def gap(found):
     return max((found.inner_lower - found.lower).max(), (found.upper - found.inner_upper).max())
 
 
-def random_queries(folder, name, count, seed):
+def random_diagnoses(net, count, seed):
     """A random root, given up to ten random leaves in states drawn from the network."""
-    net, rng = network(folder, name), np.random.default_rng(seed)
-    dag = net.dag
+    dag, rng = net.dag, np.random.default_rng(seed)
     leaves = [v for v in sorted(dag) if dag.parents(v) and not dag.children(v)]
     for _ in range(count):
         states = {}
@@ -46,7 +44,12 @@ def random_queries(folder, name, count, seed):
             states[node] = dag.states[node][rng.choice(row.n_states, p=row.probabilities)]
         evidence = {leaves[i]: states[leaves[i]] for i in rng.permutation(len(leaves))[:10]}
         roots = sorted(v for v in dag.ancestral_set(evidence) if not dag.parents(v))
-        yield {"network": name, "target": roots[rng.integers(len(roots))], "evidence": evidence}
+        yield roots[rng.integers(len(roots))], evidence
+
+
+def random_queries(folder, name, count, seed):
+    for target, evidence in random_diagnoses(network(folder, name), count, seed):
+        yield {"network": name, "target": target, "evidence": evidence}
 
 
 def posterior(folder, query, **options):
@@ -126,21 +129,6 @@ def wide(folder, _):
         print(f"| {name} | {gaps} | {widths} |")
 
 
-def widest(*_):
-    """Networks that pgmpy ships, which are too wide to sum out with children first."""
-    folder, epsilons = files("pgmpy") / "utils" / "example_models", (1e-4, 1e-3, EPSILON)
-    print(f"| Network | {' | '.join(f'Gaps at {one}' for one in epsilons)} |\n" + "|---" * 4 + "|")
-    for name in ("barley", "mildew", "diabetes", "munin1", "link"):
-        precise, cells = cn.read_network(folder / f"{name}.bif.gz"), []
-        for net in (cn.contaminate(precise, epsilon) for epsilon in epsilons):
-            results = [
-                cn.posterior(net, one["target"], one["evidence"], time_limit=5, tolerance=1e-3)
-                for one in random_queries(folder, name, 3, seed=0)
-            ]
-            cells.append(", ".join(f"{gap(found):.2g}" for found in results))
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
 def hard_tolerance(folder, query):
     """The gap that one thread reaches in a few seconds, or 0 if it proves the query.
 
@@ -180,7 +168,7 @@ def threads(folder, queries):
 
 
 def main():
-    parts = {part.__name__: part for part in (reference, fresh, scip, wide, widest, threads)}
+    parts = {part.__name__: part for part in (reference, fresh, scip, wide, threads)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("queries", type=Path)

@@ -205,8 +205,8 @@ class Schedule:
     def _start_without_circuit(self, goals: list[Goal]) -> None:
         """Only inductions and the ratio bound fit in memory, and numpy looks for the members."""
         self._bound_roughly(goals)
-        self._begin(self._inductions)
         self._begin(self._members)
+        self._begin(self._inductions)
         if self._open() and RATIOS.ready():
             self._begin_ratios()
 

@@ -75,7 +75,7 @@ class Layout:
                 self._file(self._step(v, own.get(v), bucket))
         self.predicts = all(len(step.inputs) <= 1 for step in self.steps if step.signed)
 
-    def cells(self, n_passes: int) -> float:
+    def cells(self, n_passes: float) -> float:
         """About the time, in cells, of the likelihoods' two bounds and of some gambles' passes."""
         total = 0.0
         for step in self.steps:
