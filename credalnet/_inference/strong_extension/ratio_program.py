@@ -29,6 +29,9 @@ _MAX_VALUES = 2**24
 _MAX_STEP = 2**23
 """The limits on the numbers in a program, and in one of its steps."""
 
+_SECONDS_PER_NUMBER = 6e-8
+"""About what a number of a step takes, until a few goals have their first bounds."""
+
 _MAX_PIVOTS = 32
 _NUMBERS_PER_CALL, _NUMBERS_PER_TASK = 500_000, 20_000
 
@@ -72,7 +75,8 @@ class RatioProgram:
     A step blurs the variables whose influence is below `faint`. If it would still have more than
     `widest` cells, it also blurs those that have least influence and are eliminated last. A
     step of more than `widest_with_ratios` cells keeps only absolute bounds, and later steps begin
-    their ratios from those. A `crew` shares the first computation of its values.
+    their ratios from those. A `crew` shares the first computation of its values. `TooLargeError` is
+    raised if they do not fit in memory, or if using them would take more than some `seconds`.
 
     Attributes
     ----------
@@ -101,9 +105,11 @@ class RatioProgram:
         faint: float = 0.0,
         widest_with_ratios: float = math.inf,
         crew: Crew | None = None,
+        seconds: float = math.inf,
     ) -> None:
         self._product, self._sizes, self.cramped = product, product.sizes, False
         self._widest, self._faint, self._widest_with_ratios = widest, faint, widest_with_ratios
+        self._numbers_left = seconds / _SECONDS_PER_NUMBER
         self._position = {v: i for i, v in enumerate(order.order)}
         self._steps: list[tuple[object, ...]] = []
         self._axes: list[tuple[object, ...]] = []
@@ -228,6 +234,9 @@ class RatioProgram:
         self._n_values += width * n_cells(result, sizes)
         if self._n_values > _MAX_VALUES or cells * n_states * width > _MAX_STEP:
             raise TooLargeError("The ratio bound does not fit in memory.")
+        self._numbers_left -= cells * n_states * width
+        if self._numbers_left < 0:
+            raise TooLargeError("The ratio bound does not fit in the time.")
         has_evidence = informed or (summed is None and not inputs)
         felt = combined([influence, *(message.influence for message in inputs)])
         felt.pop(-1 if summed is None else summed, None)

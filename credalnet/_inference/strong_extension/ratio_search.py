@@ -11,7 +11,7 @@ from credalnet._errors import TooLargeError
 from ..query import Deadline
 from . import bundles
 from .branch_and_bound import ROUGH, Branch, BranchAndBound, Tree, Visit
-from .clock import in_time
+from .clock import GRACE, in_time
 from .crew import Crew
 from .factors import Factorization
 from .goal import Goal, probability_of
@@ -58,6 +58,8 @@ class RatioSearch(BranchAndBound):
     ----------
     refining : bool
         Whether `refine` has more programs to try. Branching waits until it has none.
+    cramped : bool
+        Whether its plan has turned out too large for the memory or for the time.
     has_dominant_row : bool
         Whether one has been split.
     """
@@ -71,7 +73,7 @@ class RatioSearch(BranchAndBound):
         super().__init__(deadline)
         self._crew = crew
         self._product, self.refining, self.has_dominant_row = product, True, False
-        self._refinements = self._refine_all()
+        self._refinements, self.cramped = self._refine_all(), False
         self._goals: list[Goal] = []
         self._rival: Workspace | None = None
 
@@ -96,6 +98,7 @@ class RatioSearch(BranchAndBound):
         order, *others = rival_plans(self._product, self._deadline)
         faint, began = _FAINT if order.cost > LARGE else 0.0, time.monotonic()
         if order.cost > AFFORDABLE or self._try(order, order.cost, math.inf, faint) is None:
+            self.cramped = True
             yield from self._refine_cramped(order)
             return
         seconds_per_operand = (time.monotonic() - began) / order.cost
@@ -142,6 +145,7 @@ class RatioSearch(BranchAndBound):
                 faint=faint,
                 widest_with_ratios=with_ratios,
                 crew=self._crew,
+                seconds=max(deadline.remaining, GRACE),
             )
         except TooLargeError:
             return None

@@ -41,6 +41,9 @@ class Refinements:
         """Let a way take part, as if it had had some seconds already."""
         self._weights[way], self._seconds[way] = 1, debt
 
+    def __contains__(self, way: Refiner) -> bool:
+        return way in self._seconds
+
     def _idle(self) -> list[Refiner]:
         return [way for way in list(self._seconds) if way.refining and way not in self._busy]
 

@@ -128,6 +128,7 @@ class Schedule:
         self._proofs_first = bool(members and members.n_operands < _TINY and not query.tolerance)
         for_inductions = deadline if deadline.remaining > GRACE else last_moment
         self._inductions = InductionSearch(self.product, self._causal, for_inductions)
+        self._last_resort = InductionSearch(self.product, self._causal, last_moment)
         if members is None:
             self.product = whole
         self._crew = Crew(deadline) if query.n_jobs > 1 else None
@@ -141,7 +142,16 @@ class Schedule:
         self._lock, self._n_busy = threading.Lock(), 0
 
     def run(self, goals: list[Goal]) -> None:
-        """Work on the goals until all are settled or the time is up."""
+        """Work on the goals until all are settled or the time is up.
+
+        A large piece of work may be cut off with nothing to show. A small induction then follows.
+        """
+        with contextlib.suppress(OutOfTimeError):
+            self._run(goals)
+        if not self._inductions.has_bounded:
+            self._last_resort.refine([g for g in goals if g.outer == -math.inf and not g.settled])
+
+    def _run(self, goals: list[Goal]) -> None:
         # Work on a large plan begins in debt, and proofs on a tiny one with a head start.
         cost = min(self._causal.cost, MAX_OPERANDS)
         debts = {self._ratios: 0.0, self._linear: _LINEAR_SECONDS * cost / self._query.n_jobs}
@@ -227,6 +237,8 @@ class Schedule:
     def _refine(self) -> None:
         if self._refinements.advance(self._open()):
             self._chores.append(self._refine)
+        if self._ratios.cramped and self._inductions not in self._refinements:
+            self._begin(self._inductions)
 
     def _climb(self, goal: Goal, local: LocalSearch) -> None:
         local.climb(goal)

@@ -10,7 +10,8 @@ import pytest
 from scipy.optimize import linprog
 
 import credalnet as cn
-from credalnet._inference.strong_extension import rows
+from credalnet._inference.strong_extension import ratio_program, rows, schedule
+from credalnet._inference.strong_extension.clock import OutOfTimeError
 from credalnet._inference.strong_extension.goal import Goal, LogRatioGoal
 from credalnet._inference.strong_extension.hanging_trees import absorb
 from credalnet._inference.strong_extension.induction import levels, passes, search, tables
@@ -157,6 +158,54 @@ def test_a_search_without_a_time_limit_ends_when_memory_is_short(monkeypatch):
         inductions.refine(goals)
     assert not inductions.refining
     assert 0.8 < sum(goal.value(goal.outer) for goal in goals) < 1
+
+
+def test_where_blurring_is_in_vain_the_next_induction_blurs_nothing(monkeypatch):
+    monkeypatch.setattr(search, "_FIRST_SECONDS", 1e-6)
+    monkeypatch.setattr(search.InductionSearch, "_bound", lambda _, one: layouts.append(one))
+    product, layouts = product_of(grid(16), [(15, 15)], {}), []
+    goals = Goal.of_gambles(np.eye(2), None, 0.0)
+    inductions = search.InductionSearch(product, plan(product, NEVER), NEVER)
+    while inductions.refining:
+        inductions.refine(goals)
+    assert [one.blurs for one in layouts] == [True, False]
+
+
+def beside_the_corner(**options):
+    """A query whose circuit fits, but is too large for the compiled call that tries small ones."""
+    return cn.posterior(grid(9), (8, 7), {(8, 8): 1}, time_limit=60, **options)
+
+
+def assert_close_enclosure(found, closer):
+    assert (found.lower <= closer.inner_lower).all()
+    assert (found.upper >= closer.inner_upper).all()
+    assert (found.upper - found.lower < 2 * (closer.upper - closer.lower)).all()
+
+
+def test_work_that_is_cut_off_is_followed_by_an_induction(monkeypatch):
+    def cut_off(_):
+        raise OutOfTimeError
+
+    closer = beside_the_corner(tolerance=0.02)
+    monkeypatch.setattr(schedule.Schedule, "_turn", cut_off)
+    assert_close_enclosure(beside_the_corner(), closer)
+
+
+def test_a_ratio_bound_that_would_take_too_long_is_not_begun():
+    product = product_of(grid(9), [(8, 7)], {(8, 8): 1})
+    order = plan(product, NEVER)
+    assert not ratio_program.RatioProgram(product, order, order.cost, NEVER, seconds=60).cramped
+    with pytest.raises(cn.TooLargeError, match="time"):
+        ratio_program.RatioProgram(product, order, order.cost, NEVER, seconds=1e-5)
+
+
+def test_inductions_take_over_from_a_ratio_bound_that_is_too_slow(monkeypatch):
+    closer = beside_the_corner(tolerance=0.02)
+    monkeypatch.setattr(ratio_program, "_SECONDS_PER_NUMBER", 1e3)
+    monkeypatch.setattr(schedule.Schedule, "run", schedule.Schedule._run)
+    monkeypatch.setattr(schedule.Schedule, "_prove_quickly", lambda *_: None)
+    monkeypatch.setattr(schedule.Schedule, "_first_work", lambda *_, **__: None)
+    assert_close_enclosure(beside_the_corner(), closer)
 
 
 def test_a_way_that_gains_nothing_gets_less_time(monkeypatch):

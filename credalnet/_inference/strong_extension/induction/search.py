@@ -46,6 +46,8 @@ class InductionSearch:
     ----------
     refining : bool
         Whether `refine` has more inductions to try.
+    has_bounded : bool
+        Whether one of them has been finished.
     """
 
     def __init__(self, product: Factorization, first: Plan, deadline: Deadline) -> None:
@@ -53,6 +55,7 @@ class InductionSearch:
         self._beams, self._seconds_per_width = list(_BEAMS), 0.0
         self._seconds_per_cell = _SECONDS_PER_CELL
         self._goals: list[Goal] = []
+        self.has_bounded = False
         self._refinements, self.refining = self._refine_all(), True
 
     def refine(self, goals: list[Goal]) -> None:
@@ -140,5 +143,6 @@ class InductionSearch:
         for goal in sorted(self._goals, key=lambda goal: -goal.urgency):
             if not goal.settled:
                 raise_outer_bound(goal, induction)
+        self.has_bounded = True
         if (seconds := time.monotonic() - began) > 2 * _FIRST_SECONDS:
             self._seconds_per_cell = seconds / layout.cells(induction.n_passes)
