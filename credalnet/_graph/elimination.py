@@ -22,6 +22,8 @@ from credalnet._types import Ints
 
 Scope = tuple[int, ...]
 Sizes = Sequence[int] | Mapping[int, int]
+Watch = Callable[[Iterator[int]], Iterator[int]]
+"""Passes on the variables as they are eliminated, and may raise to end that, as a clock does."""
 
 # Past this many neighbours no clique fits in memory, so an exact cost would be wasted.
 _MOST_NEIGHBOURS_SCORED = 40
@@ -134,6 +136,7 @@ def elimination_cliques(
     kept: Collection[int] = (),
     last: int | None = None,
     least_fill: bool = False,
+    watch: Watch = iter,
 ) -> dict[int, Scope]:
     """For each variable in the order of elimination, its neighbours at that time, then itself.
 
@@ -156,7 +159,7 @@ def elimination_cliques(
         return variable == last, 0, n_cells(around, sizes) * sizes[variable]
 
     cliques = {}
-    for variable in graph.cheapest_first(cost):
+    for variable in watch(graph.cheapest_first(cost)):
         around = neighbours[variable]
         cliques[variable] = clique = (*sorted(around), variable)
         check_clique(clique, n_cells(clique, sizes), max_cells)
@@ -208,7 +211,7 @@ class JunctionTree:
 
 
 def junction_tree(
-    scopes: Sequence[Sequence[int]], sizes: Sizes, max_cells: float = math.inf
+    scopes: Sequence[Sequence[int]], sizes: Sizes, max_cells: float = math.inf, watch: Watch = iter
 ) -> JunctionTree:
     """A junction tree in which every scope lies inside a clique.
 
@@ -216,7 +219,7 @@ def junction_tree(
     are its families. networkx's own triangulations ignore the numbers of states, and take minutes
     on 1,000 nodes.
     """
-    cliques = elimination_cliques(scopes, sizes, max_cells, least_fill=True)
+    cliques = elimination_cliques(scopes, sizes, max_cells, least_fill=True, watch=watch)
     rank = {variable: i for i, variable in enumerate(cliques)}
 
     # Each variable's clique hangs below that of its next-eliminated neighbour, and absorbs

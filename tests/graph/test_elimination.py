@@ -35,6 +35,15 @@ def test_variables_are_kept_or_left_to_the_last():
         elimination_cliques(chain, [2] * 5, 7, kept=[4], last=0)
 
 
+def test_a_watch_can_end_a_triangulation():
+    def impatient(variables):
+        yield from itertools.islice(variables, 2)
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        junction_tree(list(itertools.pairwise(range(5))), [2] * 5, watch=impatient)
+
+
 def test_axes_are_aligned_by_their_variables():
     table = np.arange(30).reshape(5, 2, 3)
     np.testing.assert_array_equal(aligned(table, (7, 4), (4, 9, 7))[:, :, 0], table.swapaxes(1, 2))

@@ -74,7 +74,8 @@ class Polytope:
         self._sizes = [*sizes, 1]
         unit = (len(sizes),)
         scopes = [scope or unit for scope in scopes]
-        tree = junction_tree([*scopes, *((v,) for v in range(unit[0] + 1))], self._sizes, MAX_CELLS)
+        covering = [*scopes, *((v,) for v in range(unit[0] + 1))]
+        tree = junction_tree(covering, self._sizes, MAX_CELLS, lambda v: in_time(v, deadline))
         self._cliques, self.parents = tree.cliques, tree.parents
         holders: dict[int, list[int]] = {}
         for i, clique in enumerate(tree.cliques):

@@ -29,8 +29,8 @@ from .ratio import Ratio
 from .stages import Stages
 from .witness import central_member
 
-_SECONDS_FOR_INNER = 0.4
-"""With less time than this, a query that is not searched gets outer bounds only."""
+_SECONDS_FOR_INNER, _SECONDS_PER_VARIABLE = 0.4, 1e-4
+"""With less time than these add up to, a query that is not searched gets outer bounds only."""
 
 
 def needs_global_idm(network: CredalNetwork, query: Query) -> str | None:
@@ -76,7 +76,7 @@ def _without_search(
 
     greatest = [math.inf] if query.gambles is None else [g.max() for g in query.gambles]
     found = [Infimum(-math.inf, most, estimate=math.nan) for most in greatest]
-    if deadline.remaining > _SECONDS_FOR_INNER:
+    if deadline.remaining > _SECONDS_FOR_INNER + _SECONDS_PER_VARIABLE * len(network.dag):
         central = central_member(network)
         attained = answers(IDMNetwork(network.dag, central.tables, s=0), 0.1)
         found = [

@@ -74,7 +74,7 @@ class MemberEvaluator:
         kept = cells
         if cells * n_cells(product.targets, product.sizes) > _FEW_CELLS and cells < 2**40:
             scopes = [product.targets, *(table.variables for table in product.tables)]
-            cells, cliques = _smallest_cliques(scopes, product.sizes)
+            cells, cliques = _smallest_cliques(scopes, product.sizes, deadline)
             kept = sum(
                 n_cells(one, product.sizes) // product.sizes[v] for v, one in cliques.items()
             )
@@ -178,9 +178,14 @@ class MemberEvaluator:
         return np.sum(slices, axis=0) if axis < n_summed else np.concatenate(slices, axis)
 
 
-def _smallest_cliques(scopes: list[Scope], sizes: list[int]) -> tuple[int, dict[int, Scope]]:
+def _smallest_cliques(
+    scopes: list[Scope], sizes: list[int], deadline: Deadline
+) -> tuple[int, dict[int, Scope]]:
     """The number of cells of the better of two triangulations, and each variable's clique."""
-    options = [elimination_cliques(scopes, sizes, least_fill=fill) for fill in (True, False)]
+    options = [
+        elimination_cliques(scopes, sizes, least_fill=fill, watch=lambda v: in_time(v, deadline))
+        for fill in (True, False)
+    ]
     cells = [sum(n_cells(clique, sizes) for clique in one.values()) for one in options]
     return min(cells), options[cells.index(min(cells))]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import credalnet as cn
-from credalnet._inference.global_idm import branching, expansion, hidden, problem
+from credalnet._inference.global_idm import branching, expansion, hidden, problem, solvers
 from tests.inference.global_idm import oracle
 from tests.support import reference
 
@@ -165,6 +165,16 @@ def test_with_no_search_the_bounds_are_local_and_bdeu(monkeypatch):
     )
     assert (result.lower, result.upper) == pytest.approx((local.lower, local.upper))
     assert (result.inner_lower, result.inner_upper) == pytest.approx((bdeu, bdeu))
+
+
+def test_with_too_many_variables_for_the_time_only_the_outer_bounds_are_sought(monkeypatch):
+    monkeypatch.setattr(problem, "MAX_PRODUCTS", 0)
+    monkeypatch.setattr(solvers, "_SECONDS_PER_VARIABLE", PATIENCE)
+    network = oracle.reference_network(reference("global-idm")[10])
+    result = probability(network, {"D": 0}, time_limit=PATIENCE)
+    local = cn.probability(network.replace(prior="local"), {"D": 0}, time_limit=PATIENCE)
+    assert (result.lower, result.upper) == pytest.approx((local.lower, local.upper))
+    assert np.isnan(result.inner_lower)
 
 
 def test_an_endless_search_can_be_interrupted():
