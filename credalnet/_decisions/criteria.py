@@ -23,7 +23,9 @@ MAX_COLUMNS = 500
 
 def maximality(risks: Risks) -> Verdicts:
     """Keep an action unless one other has a smaller expected loss in every member."""
-    best_first = np.argsort(risks.high @ risks.central).tolist()
+    best_first = np.argsort(
+        risks.high.sum(axis=1) if risks.central is None else risks.high @ risks.central
+    ).tolist()
 
     def verdict(action: int) -> bool | None:
         kept: bool | None = True
@@ -44,6 +46,8 @@ def e_admissibility(risks: Risks) -> Verdicts:
     left = [action for action, kept in enumerate(screened) if kept is not False]
     if len(left) <= 2:
         return screened
+    if risks.central is None:
+        return [None if action in left else False for action in range(len(screened))]
     for action in left:
         excesses = [risks.excess(action, rival) for rival in left if rival != action]
         screened[action] = _e_admissible(risks, np.array(excesses))

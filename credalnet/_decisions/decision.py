@@ -1,5 +1,6 @@
 """Choosing among actions under a loss table."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from credalnet._display import status
+from credalnet._errors import TooLargeError
 from credalnet._inference.bounds import Bounds, as_frame
 from credalnet._inference.evidence import impossible
 from credalnet._inference.gambles import gamble_shape
@@ -162,9 +164,10 @@ def decision_of(
     losses = losses or read_losses(dag, targets, None)
     network, query = plain(network, replace(query, gambles=losses.low))
     name = choose_solver("expectation", network, query, solver).name
-    problem = FactoredQuery(network, targets, query.evidence())
-    if problem.impossible:
-        raise impossible(network, query.evidence())
+    problem = FactoredQuery(network, targets, query.evidence(), query.time_limit, n_passes=1)
+    with contextlib.suppress(TooLargeError):  # The solver raises if it finds the same.
+        if problem.impossible:
+            raise impossible(network, query.evidence())
     verdicts = CRITERIA[criterion](Risks(problem, query, solver, losses))
     taken = (a for a, verdict in zip(losses.actions, verdicts, strict=True) if verdict is not False)
     return Decision(tuple(taken), criterion, None not in verdicts, name, later)

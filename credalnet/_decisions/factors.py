@@ -1,6 +1,7 @@
 """The probability of the targets and one row of evidence, as a product of factors."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -8,8 +9,9 @@ from typing import cast
 import numpy as np
 from networkx.utils import UnionFind
 
+from credalnet._errors import TooLargeError
 from credalnet._graph import DAG
-from credalnet._graph.elimination import Scope
+from credalnet._graph.elimination import Scope, n_cells
 from credalnet._learning import IDMNetwork
 from credalnet._network import CredalNetwork, counts_of
 from credalnet._types import Floats, Ints, Variable
@@ -18,6 +20,18 @@ from .local import CENTRAL, FREQUENCY, LOG_ZERO, LOWER, UPPER, local, log
 from .log_tables import BucketTree, Configuration, LogTable, MaxSum, added, sum_out
 
 TableOf = Callable[[Variable], Floats]
+
+FEW_STATES = 2**12
+"""With at most so many joint states, other solvers can stand in for factors that do not fit."""
+
+ALL_PASSES = 5
+"""The central member takes one pass over the hidden variables, and the bounds take four."""
+
+_SECONDS_PER_VARIABLE, _SECONDS_PER_CELL = 1e-4, 3e-8
+"""About what summing out hidden variables takes: to plan it, and for each pass."""
+
+_OVERRUN = 0.5
+"""The seconds by which that may pass a time limit."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +115,9 @@ class GroupFactor:
 class FactoredQuery:
     """One row of a query. The targets are numbered in the query's order.
 
+    Asking for factors raises `TooLargeError` if they do not fit in memory. With `FEW_STATES` it
+    also does if `n_passes` over the hidden variables would not fit in the `time_limit`.
+
     Attributes
     ----------
     groups : list of Group
@@ -110,7 +127,12 @@ class FactoredQuery:
     """
 
     def __init__(
-        self, network: CredalNetwork, targets: Sequence[Variable], evidence: Mapping[Variable, int]
+        self,
+        network: CredalNetwork,
+        targets: Sequence[Variable],
+        evidence: Mapping[Variable, int],
+        time_limit: float = math.inf,
+        n_passes: int = ALL_PASSES,
     ) -> None:
         self.network, self.targets, self.evidence = network, tuple(targets), evidence
         self.sizes = network.dag.shape(targets)
@@ -122,6 +144,10 @@ class FactoredQuery:
         self.groups = [group for group in groups if group.scope]
         self._constants = [group for group in groups if not group.scope]
         self.tight = network.separately_specified and not any(g.has_hidden for g in self.groups)
+        self.has_few_states = math.prod(self.sizes) <= FEW_STATES
+        self._seconds = time_limit + _OVERRUN if self.has_few_states else math.inf
+        self._n_passes = n_passes
+        self._plans: dict[Variable, BucketTree] = {}
 
     @functools.cached_property
     def tree(self) -> BucketTree:
@@ -141,8 +167,23 @@ class FactoredQuery:
         """A group's factor, given the logarithms of its variables' tables."""
         tables = [self._observed(node, table_of(node)) for node in group.nodes]
         if group.has_hidden:
-            return sum_out(tables, self._all_sizes, group.scope)
+            return sum_out(self._plan(group, tables), tables)
         return added(tables, group.scope)
+
+    def _plan(self, group: Group, tables: list[LogTable]) -> BucketTree:
+        """How to sum out a group's hidden variables."""
+        if (first := group.nodes[0]) not in self._plans:
+            self._spend(_SECONDS_PER_VARIABLE * len(tables))
+            plan = BucketTree([scope for scope, _ in tables], self._all_sizes, group.scope)
+            cells = sum(n_cells(clique, self._all_sizes) for clique in plan.cliques.values())
+            self._spend(_SECONDS_PER_CELL * self._n_passes * cells)
+            self._plans[first] = plan
+        return self._plans[first]
+
+    def _spend(self, seconds: float) -> None:
+        if seconds > self._seconds:
+            raise TooLargeError("The hidden variables cannot be summed out within the time limit.")
+        self._seconds -= seconds
 
     def _central(self, node: Variable) -> Floats:
         return local(self.network, node).layers[CENTRAL]

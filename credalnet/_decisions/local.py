@@ -1,10 +1,12 @@
 """What each variable's own table can be, across the members of a network."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 
+from credalnet._graph import DAG
 from credalnet._learning import IDMNetwork
 from credalnet._network import CredalNetwork, counts_of, per_network
 from credalnet._sets import CredalSet, Intervals
@@ -66,6 +68,14 @@ def local(network: CredalNetwork, node: Variable) -> Local:
                 ratios = log(np.reshape([least[id(row)] for row in rows], (*shape, -1)))
         known[node] = Local(log(layers), ratios, bool(layers[CENTRAL].min() > 0))
     return known[node]
+
+
+def central_network(network: CredalNetwork, nodes: Iterable[Variable]) -> IDMNetwork:
+    """The central member of some variables and their ancestors, as a precise network."""
+    whole, kept = network.dag, network.dag.ancestral_set(nodes)
+    edges = [(parent, node) for node in kept for parent in whole.parents(node)]
+    dag = DAG(edges, {node: whole.states[node] for node in kept})
+    return IDMNetwork(dag, {v: np.exp(local(network, v).layers[CENTRAL]) for v in kept}, s=0)
 
 
 def _from_counts(counts: Floats, s: float) -> Floats:

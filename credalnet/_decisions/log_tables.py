@@ -52,7 +52,8 @@ class BucketTree:
         last: int | None = None,
     ) -> None:
         self.cliques = elimination_cliques(scopes, sizes, MAX_CELLS, kept=kept, last=last)
-        check_clique(tuple(kept), n_cells(kept, sizes), MAX_CELLS)
+        self._kept = tuple(kept)
+        check_clique(self._kept, n_cells(kept, sizes), MAX_CELLS)
         rank = {variable: at for at, variable in enumerate(self.cliques)}
 
         def first(scope: Scope) -> int | None:
@@ -67,25 +68,28 @@ class BucketTree:
             self.holds[first(scope)].append(at)
 
     def eliminate(
-        self, tables: Sequence[LogTable], reduce: Callable[..., Floats]
-    ) -> tuple[dict[int, Floats], list[LogTable]]:
-        """Each bucket's sum, and the tables that are left once the variables are reduced away."""
-        sums: dict[int, Floats] = {}
+        self,
+        tables: Sequence[LogTable],
+        reduce: Callable[..., Floats],
+        sums: dict[int, Floats] | None = None,
+    ) -> Floats:
+        """The tables' sum, reduced to the kept variables. Each bucket's sum is put in `sums`."""
         messages: dict[int, LogTable] = {}
 
         def bucket(at: int | None) -> list[LogTable]:
-            return [tables[i] for i in self.holds[at]] + [messages[c] for c in self.children[at]]
+            return [*(tables[i] for i in self.holds[at]), *map(messages.pop, self.children[at])]
 
         for variable, clique in self.cliques.items():
-            sums[variable] = added(bucket(variable), clique)
-            messages[variable] = clique[:-1], reduce(sums[variable], axis=-1)
-        return sums, bucket(None)
+            total = added(bucket(variable), clique)
+            messages[variable] = clique[:-1], reduce(total, axis=-1)
+            if sums is not None:
+                sums[variable] = total
+        return added(bucket(None), self._kept)
 
 
-def sum_out(tables: Sequence[LogTable], sizes: Sequence[int], kept: Scope = ()) -> Floats:
-    """The logarithm of the tables' product, summed over all the variables but the kept ones."""
-    tree = BucketTree([scope for scope, _ in tables], sizes, kept)
-    return added(tree.eliminate(tables, np.logaddexp.reduce)[1], kept)
+def sum_out(tree: BucketTree, tables: Sequence[LogTable]) -> Floats:
+    """The logarithm of the tables' product, summed over the variables that a plan eliminates."""
+    return tree.eliminate(tables, np.logaddexp.reduce)
 
 
 class MaxSum:
@@ -99,8 +103,8 @@ class MaxSum:
 
     def __init__(self, tree: BucketTree, tables: Sequence[LogTable]) -> None:
         self._steps = list(reversed(tree.cliques.items()))
-        self._sums, rest = tree.eliminate(tables, np.maximum.reduce)
-        self.value = float(added(rest, ()))
+        self._sums: dict[int, Floats] = {}
+        self.value = float(tree.eliminate(tables, np.maximum.reduce, self._sums))
 
     def _options(self, step: int, states: list[int]) -> Floats:
         variable, clique = self._steps[step]

@@ -26,9 +26,6 @@ from .screen import Screen
 
 MAX_ROUNDS = 8
 
-MAX_PAIRED = 2**12
-"""The most joint states that are compared pair by pair, when the factors do not fit in memory."""
-
 
 def is_positive(infimum: Infimum) -> bool | None:
     """Whether an infimum is above the tolerance, or None if its bounds leave that open."""
@@ -200,7 +197,8 @@ class GenericMaximality(Maximality):
             self.impossible[:] = np.array(flags, dtype=bool)[self._places]
 
     def _problem(self, row: int) -> FactoredQuery:
-        return FactoredQuery(self.network, self.query.targets, self.query.evidence(row))
+        query = self.query
+        return FactoredQuery(self.network, query.targets, query.evidence(row), query.time_limit)
 
     def _is_impossible(self, row: int) -> bool:
         try:
@@ -214,7 +212,7 @@ class GenericMaximality(Maximality):
             try:
                 self._latest = row, Judge(problem, row, self._dominance)
             except TooLargeError:
-                if math.prod(problem.sizes) > MAX_PAIRED:
+                if not problem.has_few_states:
                     raise
                 self._latest = row, PairJudge(problem, row, self._dominance)
         return self._latest[1]

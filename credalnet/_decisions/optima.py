@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from credalnet._errors import TooLargeError
+from credalnet._errors import ImpossibleEvidenceError, TooLargeError
 from credalnet._inference.query import Query
 from credalnet._inference.registry import register_solver
 from credalnet._inference.rewriting import plain
@@ -13,16 +13,22 @@ from credalnet._inference.tasks import EXACT_GAP, Optima
 from credalnet._network import CredalNetwork, counts_of
 
 from .clock import Clock
-from .factors import FactoredQuery, distinct_rows
+from .factors import ALL_PASSES, FactoredQuery, distinct_rows
+from .local import central_network
 from .log_tables import Configuration
-from .scores import Scores
-from .screen import Screen
+from .scores import FactorScores, ListedScores, Scores
 
 TIE = 1 + 10 * EXACT_GAP
 """Probabilities within this factor count as equal."""
 
+_UNKNOWN = [0.0, 1.0, 1.0]
+
 _FIRST_SECONDS, _GROWTH = 0.05, 3
 _STEPS_PER_TURN = 500
+
+_LISTING_SHARE, _LISTING_SECONDS = 0.5, 3.0
+"""`ListedScores` gets this share of the time, and at most so long."""
+
 _SECONDS_FOR_SCORE = 1.0
 """Once the answer is known, its score is narrowed for this long at most."""
 
@@ -40,22 +46,40 @@ def optima(network: CredalNetwork, query: Query) -> Optima:
     first, places = distinct_rows(query.rows)
     best = np.zeros((len(first), len(query.targets)), dtype=np.int64)
     exact, impossible = np.ones(len(first), dtype=bool), np.zeros(len(first), dtype=bool)
-    scores = np.tile([0.0, 1.0, 1.0], (len(first), 1))
+    scores = np.tile(_UNKNOWN, (len(first), 1))
     for at, row in enumerate(first):
-        clock = Clock(query.time_limit)
-        problem = FactoredQuery(network, query.targets, query.evidence(row))
-        if problem.impossible:
+        try:
+            one = dataclasses.replace(query, rows=query.rows[row : row + 1])
+            best[at], exact[at], scores[at] = _optimum(network, one)
+        except ImpossibleEvidenceError:
             impossible[at] = True
-        elif query.criterion == "bayes":
-            best[at] = problem.central.best()
-        else:
-            race = _Race(problem, dataclasses.replace(query, rows=query.rows[row : row + 1]), clock)
-            race.run()
-            leader, rivals = race.leader, race.rivals_ceiling()
-            best[at], scores[at] = leader.states, (leader.low, leader.high, rivals)
-            exact[at] = rivals <= leader.low * TIE
     known = None if query.criterion == "bayes" else scores[places]
     return Optima(best[places], exact[places], impossible[places], known)
+
+
+def _optimum(network: CredalNetwork, query: Query) -> tuple[Configuration, bool, list[float]]:
+    """One row's configuration, whether that is proved best, and the scores as in `Optima`."""
+    clock, is_bayes = Clock(query.time_limit), query.criterion == "bayes"
+    problem = FactoredQuery(
+        network, query.targets, query.evidence(), query.time_limit, 1 if is_bayes else ALL_PASSES
+    )
+    try:
+        if problem.impossible:
+            raise ImpossibleEvidenceError
+        if is_bayes:
+            return problem.central.best(), True, _UNKNOWN
+        race = _Race(FactorScores(problem, query), query, clock)
+    except TooLargeError:
+        if not problem.has_few_states:
+            raise
+        if is_bayes:
+            network = central_network(network, [*query.targets, *query.observed])
+            query = dataclasses.replace(query, criterion="maximin", tolerance=0.0)
+        seconds = min(_LISTING_SHARE * clock.remaining, _LISTING_SECONDS)
+        race = _Race(ListedScores(network, query, seconds), query, clock)
+    race.run()
+    leader, rivals = race.leader, race.rivals_ceiling()
+    return leader.states, rivals <= leader.low * TIE, [leader.low, leader.high, rivals]
 
 
 @dataclasses.dataclass(eq=False)
@@ -72,25 +96,21 @@ class _Candidate:
 class _Race:
     """Narrows the scores of the leader and its best rival, in ever longer turns, until they part.
 
-    The candidates are the survivors of the screen, as a dominated configuration never scores better
-    than the one that dominates it.
-
     Attributes
     ----------
     leader : _Candidate
         The one with the greatest lower bound.
     """
 
-    def __init__(self, problem: FactoredQuery, query: Query, clock: Clock) -> None:
-        self._query, self._clock = query, clock
-        self._scores = scores = Scores(problem, query)
+    def __init__(self, scores: Scores, query: Query, clock: Clock) -> None:
+        self._scores, self._query, self._clock = scores, query, clock
         self._guess = scores.guess()
         self.leader = _Candidate(self._guess, *scores.quick(self._guess))
         self._rivals: list[_Candidate] = []
         self._unlisted: Iterator[tuple[int, Configuration | None]] | None = None
         self._ceiling = scores.ceiling()
         if self._ceiling > self.leader.low * TIE:
-            self._unlisted = enumerate(Screen(problem).survivors())
+            self._unlisted = enumerate(scores.candidates())
 
     def rivals_ceiling(self) -> float:
         """An upper bound of every other configuration's score."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from credalnet._errors import TooLargeError
 from credalnet._inference.query import Query
 from credalnet._inference.rewriting import with_finding
 from credalnet._inference.solve import EXPECTATION, solve
@@ -48,8 +49,8 @@ class Risks:
     ----------
     low, high : ndarray of shape (n_actions, n_joint_states)
         The ends of the losses, less any amount that they all share.
-    central : ndarray of shape (n_joint_states,)
-        The targets' posterior in the central member.
+    central : ndarray of shape (n_joint_states,), or None
+        The targets' posterior in the central member, unless the network is too wide for that.
     known : ndarray of shape (n_joint_states, n_members)
         Their posteriors in the members that have been met, the central one first.
     """
@@ -62,10 +63,12 @@ class Risks:
             ends = ends / 2**32
         self._given = ends
         self.low, self.high = ends - np.clip(0, ends.min(), ends.max())
-        central = problem.posterior()
-        assert central is not None
-        self.central = central.ravel()
-        self.known = self.central[:, None]
+        try:
+            central = problem.posterior()
+        except TooLargeError:
+            central = None
+        self.central = None if central is None else central.ravel()
+        self.known = np.empty((ends.shape[2], 0)) if central is None else central.reshape(-1, 1)
 
     def least(self, gambles: Floats) -> list[Infimum]:
         """Lower expectations, found in the time that is left."""
@@ -89,11 +92,13 @@ class Risks:
         It must be above a share `TOLERANCE` of the stakes, the expectation of its absolute value.
         """
         gamble = gamble - TOLERANCE * np.abs(gamble)
-        if gamble @ self.central <= 0:
+        if gamble.max() <= 0 or (self.central is not None and gamble @ self.central <= 0):
             return False, None
         if gamble.min() > 0:
             return True, None
         network, query = self._problem.network, self._query
+        if self.central is None:
+            return self._above_zero(network, query, gamble, stakes=0.0)
         if gamble.min() == 0:
             return self._above_zero(network, query, np.sign(gamble), self.central[gamble > 0].sum())
         stakes = float(np.abs(gamble) @ self.central)
@@ -113,13 +118,16 @@ class Risks:
     def _above_zero(
         self, network: CredalNetwork, query: Query, gamble: Floats, stakes: float
     ) -> tuple[bool | None, Witness]:
+        """Ask the solver. The `stakes` are those in the central member, or zero if unknown."""
         if self.clock.passed:
             return None, None
         query = replace(query, threshold=0.0, tolerance=_CLOSE * stakes)
         (found,) = self._solve(network, query, gamble, 1.0 if len(self.low) == 2 else 0.5)
         # A member in which nothing is at stake gives zero, to within the solver's rounding.
-        is_tied = found.inner <= _ROUNDING * min(gamble.max(), -gamble.min())
-        settled = is_tied or found.settles(0.0, query.tolerance)
+        rounding = _ROUNDING * min(gamble.max(), -gamble.min())
+        if not stakes and abs(found.inner) < rounding:
+            return None, found.witness  # Or else what is at stake is only very rare.
+        settled = found.inner <= rounding or found.settles(0.0, query.tolerance)
         return bool(found.outer > 0) if settled else None, found.witness
 
     def meet(self, member: Member) -> bool:
