@@ -10,7 +10,7 @@ import pandas as pd
 
 from credalnet._decisions.clock import Clock
 from credalnet._decisions.decision import check_criterion, decision_of
-from credalnet._decisions.losses import Losses, read_losses
+from credalnet._decisions.losses import Losses, as_action, read_losses
 from credalnet._errors import ImpossibleEvidenceError
 from credalnet._inference.evidence import SoftFinding
 from credalnet._inference.posteriors import bounds_of
@@ -98,7 +98,14 @@ def value_of_information(
     def line(node: Variable, seconds: float) -> _Line:
         return _line(network, replace(query, time_limit=seconds, n_jobs=1), losses, criterion, node)
 
-    lines = in_time(line, names, lambda one: not one.exact and not tolerance, query, progress)
+    def unreached(node: Variable) -> _Line:
+        actions = dict.fromkeys(dag.states[node], _every_action(network, query, losses))
+        return _Line(0.0, 1.0, actions, exact=False)
+
+    def is_open(one: _Line) -> bool:
+        return not one.exact and not tolerance
+
+    lines = in_time(line, names, is_open, unreached, query, progress)
     index = pd.Index(names, name="variable", tupleize_cols=False)
     table = pd.DataFrame(lines, index, list(_Line._fields))
     return table.iloc[sorted(range(len(lines)), key=lambda at: lines[at].rank)]
@@ -116,6 +123,9 @@ def _line(
     surely, perhaps = np.zeros(len(states)), np.zeros(len(states))
     actions = {}
     for x, state in enumerate(states):
+        if x and clock.stops(0):
+            actions[state], perhaps[x] = _every_action(network, query, losses), 1
+            continue
         n_queries_left = len(states) - x + 1
         with clock.share(1 / n_queries_left) as seconds, suppress(ImpossibleEvidenceError):
             seen = replace(_also_seen(network, query, node, x), time_limit=seconds)
@@ -128,6 +138,15 @@ def _line(
     asked = replace(query, targets=(node,), time_limit=clock.remaining)
     chances = bounds_of(network, asked, gambles)
     return _Line(chances[0].lower, chances[-1].upper, actions, decided and chances[0].exact)
+
+
+def _every_action(
+    network: CredalNetwork, query: Query, losses: Losses | None
+) -> tuple[Hashable, ...]:
+    """What remains after a state that there was no time to look into."""
+    if losses:
+        return tuple(losses.actions)
+    return tuple(map(as_action, network.dag.configurations(query.targets)))
 
 
 def _also_seen(network: CredalNetwork, query: Query, node: Variable, x: int) -> Query:

@@ -144,7 +144,9 @@ def sensitivity(
     varying = list(dict.fromkeys(part for part in parts.values() if part.matters))
     jobs = [(part, pinched) for pinched in (False, True) for part in varying]
     rest = replace(asked.query, time_limit=clock.remaining)
-    results = in_time(bound, jobs, lambda one: one.status == "open", rest, progress)
+    results = in_time(
+        bound, jobs, lambda one: one.status == "open", lambda _: around, rest, progress
+    )
     found = dict(zip(jobs, results, strict=True))
 
     lines = []

@@ -53,7 +53,8 @@ def marginals(
     variables : variable or list of variables, optional
         The variables to bound. By default, all of them.
     evidence, solver, time_limit, tolerance, n_jobs, progress
-        As in `posterior`. The time limit is for all the variables together.
+        As in `posterior`. The time limit is for all the variables together. Those that it leaves
+        no time for get the bounds 0 and 1.
 
     Returns
     -------
@@ -87,7 +88,12 @@ def marginals(
         one = replace(query, targets=(node,), time_limit=seconds, n_jobs=1)
         return bounds_of(network, one, np.eye(len(dag.states[node])), solver)
 
-    found = dict(zip(free, in_time(bound, free, any_open, query, progress), strict=True))
+    def unreached(node: Variable) -> list[Bounds]:
+        ends = Infimum(0.0, 1.0, estimate=math.nan), Infimum(-1.0, 0.0, estimate=math.nan)
+        return [Bounds(*ends, "none")] * len(dag.states[node])
+
+    results = in_time(bound, free, any_open, unreached, query, progress)
+    found = dict(zip(free, results, strict=True))
     for node, state in known.items():
         sure = np.eye(len(dag.states[node]))[state]
         found[node] = [Bounds(Infimum(p, p), Infimum(-p, -p), "evidence") for p in sure]

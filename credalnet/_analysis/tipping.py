@@ -137,8 +137,13 @@ def tipping_point(
         found.run(aims, whole)
         return found
 
-    rest = replace(asked.query, time_limit=clock.remaining)
-    searches = in_time(search, list(rows.values()), lambda one: not one.exact, rest, progress)
+    def unreached(place: tuple[Group, int]) -> _RowSearch:
+        found = _RowSearch(network, asked, *place, clock)
+        found.exact = False
+        return found
+
+    rest, places = replace(asked.query, time_limit=clock.remaining), list(rows.values())
+    searches = in_time(search, places, lambda one: not one.exact, unreached, rest, progress)
     if n_open := sum(not one.exact and one.best is None for one in searches):
         warn(
             f"For {n_open:,} rows that are left out, it is not proved that no change would tip the "
@@ -208,9 +213,12 @@ class _RowSearch:
     ) -> None:
         self._network, self._asked, self._clock = network, asked, clock
         self._group, self._at = group, at
-        self._row = network._parameters(group[0])[at][1]
         self.best: _Tip | None = None
         self.exact = True
+
+    @functools.cached_property
+    def _row(self) -> CredalSet:
+        return self._network._parameters(self._group[0])[self._at][1]
 
     def run(self, aims: list[_Aim], whole: Bounds) -> None:
         """Try every way of changing the row, as far as it could beat the best so far."""
