@@ -10,6 +10,7 @@ from .entry_bound import bound_by_entries, may_help
 from .factors import Factorization
 from .goal import Goal
 from .member_evaluator import MemberEvaluator
+from .refinements import Refiner
 
 _MOST_STEPS = 4
 """The most steps that a goal climbs. The first gains nearly everything."""
@@ -18,29 +19,17 @@ _LARGEST_LEVEL = 200
 """Beyond this, the gradient could overflow."""
 
 
-class MemberSearch:
-    """Evaluates the central member, bounds the goals by the entries, and then climbs.
-
-    Attributes
-    ----------
-    refining : bool
-        Whether `refine` has more to do.
-    """
+class MemberSearch(Refiner):
+    """Evaluates the central member, bounds the goals by the entries, and then climbs."""
 
     def __init__(self, product: Factorization, deadline: Deadline, last_moment: Deadline) -> None:
+        super().__init__()
         self._product, self._deadline, self._last_moment = product, deadline, last_moment
-        self._goals: list[Goal] = []
         self._has_used_entries = False
-        self._refinements, self.refining = self._refine_all(), True
 
     @functools.cached_property
     def _evaluator(self) -> MemberEvaluator:
         return MemberEvaluator(self._product, self._last_moment).until(self._deadline)
-
-    def refine(self, goals: list[Goal]) -> None:
-        """Take the next step."""
-        self._goals = goals
-        self.refining = bool(goals) and next(self._refinements, False)
 
     def offer_centre(self, goals: list[Goal]) -> None:
         """Give the goals a first member, which may take until the last moment."""

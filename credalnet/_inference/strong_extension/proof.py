@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,14 +28,14 @@ def holds(circuit: Circuit, goal: Goal, level: float) -> bool:
     return bool(runner.holds(circuit, level))
 
 
-def bisect(goal: Goal, test: Callable[[float], bool], steps: int, deadline: Deadline) -> None:
-    """Raise a goal's outer bound towards the greatest level at which a test holds."""
+def bisect(circuit: Circuit, goal: Goal, steps: int, deadline: Deadline) -> None:
+    """Raise a goal's outer bound towards the greatest level that a circuit's root proves."""
     low, high = max(math.asinh(goal.outer), -_FARTHEST), min(math.asinh(goal.inner), _FARTHEST)
     for _ in range(steps):
         if goal.settled or deadline.passed:
             return
         middle = (low + high) / 2
-        if test(math.sinh(middle)):
+        if holds(circuit, goal, math.sinh(middle)):
             low = middle
             goal.certify(math.sinh(middle))
         else:
@@ -180,9 +178,9 @@ class ProofSeries:
             self._local.restart(goal, min(2 + tries, 20), Deadline(preparation / 4))
         builder = self._orders.best_for(goal, min(3 + tries, 40), Deadline(preparation / 2))
         if not self._largest:
-            test = functools.partial(holds, builder.fresh(), goal)
-            if goal.outer == -math.inf or test(goal.aim(1e-12, 1 / 16)):
-                bisect(goal, test, 14, Deadline(patience))
+            circuit = builder.fresh()
+            if goal.outer == -math.inf or holds(circuit, goal, goal.aim(1e-12, 1 / 16)):
+                bisect(circuit, goal, 14, Deadline(patience))
         self._allowance = max(2 * self._largest, min(runner.passes_per_call(builder), 1000), 32)
         self._proof, self._n_halvings = Proof(goal, builder, self._share, self._n_jobs), 0
         self._last_node, self._clock = self._allowance, Deadline(patience)

@@ -22,6 +22,7 @@ from .plan import Plan
 from .ratio_plans import AFFORDABLE, LARGE, rival_plans
 from .ratio_program import RatioProgram
 from .ratio_workspace import WHOLE_ROWS, Focus, Narrowed, Workspace
+from .refinements import Refiner
 
 _DENSE, _FEW_RATIOS, _SECONDS_PER_OPERAND = 2**25, 2000, 3e-8
 """A plan of at most this cost is tried with ratios in its small steps only, at about this speed."""
@@ -47,7 +48,7 @@ _SMALL_TREE, _ERRAND = 100, 50_000
 """A larger tree has its branches bundled, if several together have only so many live values."""
 
 
-class RatioSearch(BranchAndBound):
+class RatioSearch(BranchAndBound, Refiner):
     """Branches on the bound that a program gives for the mean of a goal's gamble.
 
     Splitting a dominant row changes nearly every value, and most goals split the same ones. So
@@ -70,22 +71,16 @@ class RatioSearch(BranchAndBound):
     def __init__(
         self, product: Factorization, deadline: Deadline, crew: Crew | None = None
     ) -> None:
-        super().__init__(deadline)
+        BranchAndBound.__init__(self, deadline)
+        Refiner.__init__(self)
         self._crew = crew
-        self._product, self.refining, self.has_dominant_row = product, True, False
-        self._refinements, self.cramped = self._refine_all(), False
-        self._goals: list[Goal] = []
+        self._product, self.cramped, self.has_dominant_row = product, False, False
         self._rival: Workspace | None = None
 
     @property
     def least_seconds(self) -> float:
         """About what the smallest program takes, which cannot blur the tables themselves."""
         return _SECONDS_PER_ENTRY * sum(table.rows.centre.size for table in self._product.tables)
-
-    def refine(self, goals: list[Goal]) -> None:
-        """Bound some goals without branching, by a larger program than the last."""
-        self._goals = goals
-        self.refining = bool(goals) and next(self._refinements, False)
 
     def can_advance(self, goal: Goal) -> bool:
         if self.refining or not super().can_advance(goal):

@@ -9,7 +9,8 @@ from __future__ import annotations
 import copy
 import threading
 import time
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 from .goal import Goal
 
@@ -20,12 +21,27 @@ _GAIN = 0.01
 """A try that closes less than this share of the gaps has gained nothing."""
 
 
-class Refiner(Protocol):
-    """A way of bounding whose every try is larger than the last."""
+class Refiner(ABC):
+    """A way of bounding that works in a series of tries.
 
-    refining: bool
+    Attributes
+    ----------
+    refining : bool
+        Whether `refine` has more tries to make.
+    """
 
-    def refine(self, goals: list[Goal]) -> None: ...
+    def __init__(self) -> None:
+        self._goals: list[Goal] = []
+        self._tries, self.refining = self._refine_all(), True
+
+    def refine(self, goals: list[Goal]) -> None:
+        """Make the next try, on some goals."""
+        self._goals = goals
+        self.refining = bool(goals) and next(self._tries, False)
+
+    @abstractmethod
+    def _refine_all(self) -> Iterator[bool]:
+        """Make every try on the `_goals` of the moment, and yield True between them."""
 
 
 class Refinements:

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from ...query import Deadline
 from ..clock import OutOfTimeError
 from ..factors import Factorization
-from ..goal import Goal
 from ..plan import Plan
+from ..refinements import Refiner
 from .layout import Layout
 from .levels import USUAL_PASSES, raise_outer_bound
 from .orders import searched_order
@@ -39,29 +39,21 @@ _BEAMS = ((4, 4), (16, 4), (16, 2), (64, 4), (64, 2), (256, 4), (256, 2))
 """The width and the power of each search for an order. No one power suits all networks."""
 
 
-class InductionSearch:
+class InductionSearch(Refiner):
     """Each induction has several times the cells of the last, until one blurs nothing.
 
     Attributes
     ----------
-    refining : bool
-        Whether `refine` has more inductions to try.
     has_bounded : bool
         Whether one of them has been finished.
     """
 
     def __init__(self, product: Factorization, first: Plan, deadline: Deadline) -> None:
+        super().__init__()
         self._product, self._plan, self._deadline = product, first, deadline
         self._beams, self._seconds_per_width = list(_BEAMS), 0.0
         self._seconds_per_cell = _SECONDS_PER_CELL
-        self._goals: list[Goal] = []
         self.has_bounded = False
-        self._refinements, self.refining = self._refine_all(), True
-
-    def refine(self, goals: list[Goal]) -> None:
-        """Bound some goals by a larger induction than the last."""
-        self._goals = goals
-        self.refining = bool(goals) and next(self._refinements, False)
 
     def _refine_all(self) -> Iterator[bool]:
         seconds, widest_done, in_vain = _FIRST_SECONDS, 0, False
