@@ -10,7 +10,7 @@ import pandas as pd
 
 from credalnet._decisions.clock import Clock
 from credalnet._decisions.decision import check_criterion, decision_of
-from credalnet._decisions.losses import Losses, as_action, read_losses
+from credalnet._decisions.losses import Losses, guesses, read_losses
 from credalnet._errors import ImpossibleEvidenceError
 from credalnet._inference.evidence import SoftFinding
 from credalnet._inference.posteriors import bounds_of
@@ -144,9 +144,7 @@ def _every_action(
     network: CredalNetwork, query: Query, losses: Losses | None
 ) -> tuple[Hashable, ...]:
     """What remains after a state that there was no time to look into."""
-    if losses:
-        return tuple(losses.actions)
-    return tuple(map(as_action, network.dag.configurations(query.targets)))
+    return tuple(losses.actions if losses else guesses(network.dag, query.targets))
 
 
 def _also_seen(network: CredalNetwork, query: Query, node: Variable, x: int) -> Query:

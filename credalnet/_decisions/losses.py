@@ -27,13 +27,18 @@ def as_action(states: tuple[Hashable, ...]) -> Hashable:
     return states if len(states) > 1 else states[0]
 
 
+def guesses(dag: DAG, targets: tuple[Variable, ...]) -> list[Hashable]:
+    """The actions of 0/1 loss: one for each joint state."""
+    return list(map(as_action, dag.configurations(targets)))
+
+
 def read_losses(dag: DAG, targets: tuple[Variable, ...], loss: Any) -> Losses:
     """A user's loss table, or 0/1 loss for None."""
     if loss is None:
         count = math.prod(dag.shape(targets))
         shape = gamble_shape(dag, targets, count)
         table = (1 - np.eye(count)).reshape(-1, *shape)
-        return Losses(list(map(as_action, dag.configurations(targets))), table, table)
+        return Losses(guesses(dag, targets), table, table)
     rows = _by_action(loss, targets)
     gamble_shape(dag, targets, len(rows))
     ends = []

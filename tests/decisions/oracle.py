@@ -65,6 +65,17 @@ def random_network_with_zeros(rng, dag):
     return cn.CredalNetwork(dag, tables)
 
 
+def too_wide_to_sum_over():
+    """Every two of 24 causes have an effect; and the evidence of all those effects."""
+    causes = list(range(24))
+    effects = list(itertools.combinations(causes, 2))
+    edges = [(cause, effect) for effect in effects for cause in effect]
+    dag = cn.DAG(edges, dict.fromkeys(causes + effects, 2))
+    tables = dict.fromkeys(effects, cn.Contaminated([0.5, 0.5], 0.001))
+    network = cn.CredalNetwork(dag, tables | dict.fromkeys(causes, cn.Precise([0.9, 0.1])))
+    return network, dict.fromkeys(effects, 0)
+
+
 def random_question(rng, dag, n_targets, n_hidden=0):
     nodes = [dag.nodes[i] for i in rng.permutation(len(dag))]
     observed = nodes[n_targets + n_hidden :]

@@ -267,11 +267,6 @@ def test_pairs_are_compared_when_the_factors_do_not_fit(seed, monkeypatch):
 
 
 def test_a_network_too_wide_to_sum_over_still_has_maximal_states():
-    causes = list(range(24))
-    effects = list(itertools.combinations(causes, 2))
-    edges = [(cause, effect) for effect in effects for cause in effect]
-    dag = cn.DAG(edges, dict.fromkeys(causes + effects, 2))
-    tables = dict.fromkeys(effects, cn.Contaminated([0.5, 0.5], 0.001))
-    network = cn.CredalNetwork(dag, tables | dict.fromkeys(causes, cn.Precise([0.9, 0.1])))
-    found = generic(network, 0, dict.fromkeys(effects, 0), time_limit=60)
+    network, evidence = oracle.too_wide_to_sum_over()
+    found = generic(network, 0, evidence, time_limit=60)
     assert list(found) == [{0: 0}]

@@ -1,7 +1,5 @@
 """Questions whose hidden variables cannot be summed out in the memory, or in the time."""
 
-import itertools
-
 import numpy as np
 import pytest
 
@@ -104,13 +102,7 @@ def test_many_joint_states_are_answered_late_and_not_refused(monkeypatch):
 
 
 def test_a_network_of_treewidth_23():
-    causes = list(range(24))
-    effects = list(itertools.combinations(causes, 2))
-    edges = [(cause, effect) for effect in effects for cause in effect]
-    dag = cn.DAG(edges, dict.fromkeys(causes + effects, 2))
-    tables = dict.fromkeys(effects, cn.Contaminated([0.5, 0.5], 0.001))
-    network = cn.CredalNetwork(dag, tables | dict.fromkeys(causes, cn.Precise([0.9, 0.1])))
-    evidence = dict.fromkeys(effects, 0)
+    network, evidence = oracle.too_wide_to_sum_over()
     best = cn.most_probable(network, 0, evidence, criterion="maximin", tolerance=0.3, time_limit=60)
     assert best == {0: 0}
     assert best.gap <= 0.3
