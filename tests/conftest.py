@@ -5,13 +5,20 @@ import pandas as pd
 import pytest
 
 from credalnet._inference import registry
-from credalnet._inference.strong_extension import clock
+from credalnet._inference.strong_extension import any_dag, clock
 
 # No test's result may depend on whether an earlier run left the kernels in the cache.
 clock.PATIENT = True
 
 # A shell's background jobs ignore Ctrl-C, and there the tests that send it would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _kernels():
+    """Compile first, or that would use up a time limit which several queries of a test share."""
+    for group in (any_dag.CIRCUITS, any_dag.SMALL, any_dag.RATIOS, any_dag.LINEAR):
+        group.ready()
 
 
 @pytest.fixture
